@@ -34,7 +34,7 @@ def online(request, tmp_path):
     """An exercise with its broker running: Mosquitto with TLS, or the embedded one."""
     real = request.param == "mosquitto"
     with Incident(tmp_path, exercise=True, tls=real) as made:
-        made.enter_context(mosquitto(made.home) if real else embedded_broker(made.home.settings.broker.port))
+        made.enter_context(mosquitto(made.gallery) if real else embedded_broker(made.gallery.settings.broker.port))
         yield made
 
 
@@ -71,8 +71,9 @@ def either_database(request, tmp_path):
         yield made
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the whole session: while it is open, its event loop keeps the embedded broker from starting one."""
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]

@@ -5,20 +5,20 @@ import shutil
 from contextlib import ExitStack, closing
 
 from edgeiris.demo.broker import free_port
-from edgeiris.gallery import feed
-from edgeiris.gallery.erasure import open_store
-from edgeiris.gallery.home import Home
-from edgeiris.gallery.intake import Intake
-from edgeiris.gallery.matcher import match_backlog
-from edgeiris.gallery.status import status
+from edgeiris.gallery.admin.erasure import open_store
+from edgeiris.gallery.admin.status import status
+from edgeiris.gallery.casework.matcher import match_backlog
+from edgeiris.gallery.folder import GalleryFolder
+from edgeiris.gallery.ingest import feed
+from edgeiris.gallery.ingest.receiver import Receiver
 from edgeiris.iris.calibration import packaged_calibration
+from edgeiris.kit.capture.recorder import Recorder
+from edgeiris.kit.capture.round import Round
 from edgeiris.kit.config import Config
-from edgeiris.kit.post import compress_next
-from edgeiris.kit.station import Station
 from edgeiris.kit.status import Unsent
-from edgeiris.kit.workflow import Workflow
+from edgeiris.kit.uplink.courier import Courier
+from edgeiris.kit.uplink.worker import compress_next
 from edgeiris.records.verification import verify
-from edgeiris.sync.courier import Courier
 from edgeiris.sync.messages import Channel
 from tests.support import view
 
@@ -33,18 +33,18 @@ class Kit:
     def start(self):
         self.store = self.config.open_store()
         self.name, self.channel = self.store.keys.name, Channel.of_kit(self.store.keys)
-        self.station = Station(self.store, packaged_calibration(), 0)
-        self.workflow, self.courier = Workflow(self.station, self.config), Courier(self.store, self.config.profile)
+        self.recorder = Recorder(self.store, packaged_calibration(), 0)
+        self.round, self.courier = Round(self.recorder, self.config), Courier(self.store, self.config.profile)
 
     def close(self):
         self.store.close()
 
     def visit(self, body, right, left=None, *, seed=0, purpose="intake", hours=10):
         eyes = {side: view(identity, seed) for side, identity in (("right", right), ("left", left)) if identity}
-        self.workflow.take_whole(body, purpose, hours, eyes)
+        self.round.take_whole(body, purpose, hours, eyes)
         while compress_next(self.store, 0.3):
             pass
-        return self.workflow.progress().report
+        return self.round.progress().report
 
     def unsent(self):
         with self.store.reading() as ledger:
@@ -70,20 +70,20 @@ class Incident(ExitStack):
     def __init__(self, folder, *, exercise=False, tls=True, database=""):
         super().__init__()
         self.folder = folder
-        self.home = Home.create(
+        self.gallery = GalleryFolder.create(
             folder / "gallery", "Test", exercise=exercise, hosts=["127.0.0.1"], port=free_port(), tls=tls
         )
-        settings = self.home.settings_file
+        settings = self.gallery.settings_file
         settings.write_text(settings.read_text().replace('database = ""', f'database = "{database}"'))
-        self.home = Home(self.home.folder)
+        self.gallery = GalleryFolder(self.gallery.path)
         self.restart()
 
     def restart(self):
-        self.store = self.enter_context(closing(open_store(self.home)))
-        self.intake = Intake(self.home, self.store)
+        self.store = self.enter_context(closing(open_store(self.gallery)))
+        self.receiver = Receiver(self.gallery, self.store)
 
     def config(self, name, **settings):
-        self.home.add_kit(name, token := self.folder / f"{name}.token")
+        self.gallery.add_kit(name, token := self.folder / f"{name}.token")
         return Config(str(token), str(self.folder / name), token_may_be_on_card=True, **settings)
 
     def kit(self, name, **settings):
@@ -96,31 +96,31 @@ class Incident(ExitStack):
             if not (messages := list(kit.courier.messages(now))):
                 return sent
             sent += messages
-            answer = self.intake.take(kit.name, [kit.channel.seal_up(m) for m in messages if passes(m)])
-            match_backlog(self.home, self.store)
+            answer = self.receiver.take(kit.name, [kit.channel.seal_up(m) for m in messages if passes(m)])
+            match_backlog(self.gallery, self.store)
             replies = answer.replies
             if answer.pull:
                 with self.store.reading() as ledger:
                     replies += filter(None, [feed.page(ledger, answer.pull, kit.name)])
-            sealed = [self.intake.channel(kit.name).seal_down(reply) for reply in replies if passes(reply)]
-            kit.station.learn(kit.courier.receive([kit.channel.open_down(reply) for reply in sealed], now))
+            sealed = [self.receiver.channel(kit.name).seal_down(reply) for reply in replies if passes(reply)]
+            kit.recorder.learn(kit.courier.receive([kit.channel.open_down(reply) for reply in sealed], now))
         raise AssertionError("the exchange never ended")
 
     def status(self):
         with self.store.reading() as ledger:
-            return status(self.home, ledger)
+            return status(self.gallery, ledger)
 
     def verify(self):
         with self.store.reading() as ledger:
-            return verify(ledger, self.home.public_keys())
+            return verify(ledger, self.gallery.public_keys())
 
     def lose_database(self):
         self.store.close()
-        for path in self.home.folder.glob("gallery.db*"):
+        for path in self.gallery.path.glob("gallery.db*"):
             path.unlink()
 
     def restore(self, backup):
         self.lose_database()
-        with closing(self.home.open_store()) as store:
+        with closing(self.gallery.open_store()) as store:
             store.restore(backup)
         self.restart()

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 import edgeiris
-from edgeiris.kit.sensors.base import Frame
-from edgeiris.kit.viewfinder import View
+from edgeiris.kit.capture.viewfinder import View
+from edgeiris.kit.devices.sensor import Frame
 from edgeiris.synthetic import Conditions, capture
 
 ROOT = Path(__file__).parent.parent
@@ -79,10 +79,10 @@ def process(*command, **options):
 
 
 @contextmanager
-def mosquitto(home):
-    configuration = home.broker_folder / "mosquitto.conf"
+def mosquitto(gallery):
+    configuration = gallery.broker_folder / "mosquitto.conf"
     with process(program("mosquitto"), "-c", configuration, stderr=subprocess.DEVNULL) as broker:
-        eventually(lambda: listening(home.settings.broker.port))
+        eventually(lambda: listening(gallery.settings.broker.port))
         yield broker
 
 

@@ -22,14 +22,14 @@ from gpiozero.pins.mock import MockFactory, MockPWMPin
 
 from edgeiris.errors import SensorError
 from edgeiris.images import decode_image
-from edgeiris.kit import readers
+from edgeiris.kit.capture.signals import Signal
 from edgeiris.kit.config import PanelConfig, ReaderConfig, SensorConfig
 from edgeiris.kit.daemon import Daemon
+from edgeiris.kit.devices import readers
+from edgeiris.kit.devices.irishield.sensor import IriShield
+from edgeiris.kit.devices.sensor import Aim
+from edgeiris.kit.devices.v4l2 import VideoCamera
 from edgeiris.kit.doctor import examine
-from edgeiris.kit.sensors.base import Aim
-from edgeiris.kit.sensors.irishield.sensor import IriShield
-from edgeiris.kit.sensors.v4l2 import VideoCamera
-from edgeiris.kit.signals import Signal
 from tests.support import eventually, eye, program
 
 PANEL = PanelConfig(fitted=True)
@@ -122,7 +122,7 @@ class Bench(ExitStack):
         self.config = incident.config("a", sensor=sensor, barcode=barcode, gps=gps, panel=PANEL, disaster_time=disaster)
         self.pins, self.reports = MockFactory(pin_class=MockPWMPin), []
         self.daemon = self.enter_context(Daemon(self.config, IriShield(sensor, camera if mock else None), self.pins))
-        self.daemon.workflow.listeners.append(self.reports.append)
+        self.daemon.round.listeners.append(self.reports.append)
         self.enter_context(running(self.daemon))
 
     def _terminal(self):
@@ -134,7 +134,7 @@ class Bench(ExitStack):
 
     @property
     def now(self):
-        return self.daemon.workflow.progress()
+        return self.daemon.round.progress()
 
     def scan(self, text, until):
         """The port may not be open yet, and opening it drops what was waiting."""
@@ -186,7 +186,7 @@ def running(daemon):
 
 def test_an_intake_and_its_checks_need_no_screen(incident, camera):
     with Bench(incident, camera) as bench:
-        eventually(lambda: os.write(bench.gps, FIX) and bench.daemon.workflow._whereabouts().place)
+        eventually(lambda: os.write(bench.gps, FIX) and bench.daemon.round._whereabouts().place)
         assert bench.body(camera, "PM-33-000123", 1, 2) is Signal.TAKEN_IN
         assert (bench.now.body, bench.lights()) == (None, {"green", "amber"})
         bench.scan("EI:RELEASE", lambda: bench.now.purpose == "release")

@@ -30,7 +30,7 @@ def test_a_daemon_reports_ready_feeds_the_watchdog_and_stops_cleanly(tmp_path, s
         systemd.bind(f"\0{tmp_path}"[:100])
         systemd.settimeout(120)
         config = drill.config("a")
-        where = ["--token", config.token, "--data", config.data] if side == "kit" else ["--dir", drill.home.folder]
+        where = ["--token", config.token, "--data", config.data] if side == "kit" else ["--dir", drill.gallery.path]
         environment = os.environ | {"NOTIFY_SOCKET": f"@{tmp_path}"[:100], "WATCHDOG_USEC": "400000"}
         with process(*EDGEIRIS, side, "run", *where, env=environment) as daemon:
             assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]

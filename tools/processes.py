@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from edgeiris.gallery.home import Home
+from edgeiris.gallery.folder import GalleryFolder
 
 EDGEIRIS = (sys.executable, "-m", "edgeiris")
 Found = TypeVar("Found")
@@ -55,11 +55,11 @@ def mosquitto(configuration: Path, log: Path) -> Process:
     return Process([program, "-c", configuration], log)
 
 
-def started_broker(home: Home, log: Path) -> Process:
+def started_broker(gallery: GalleryFolder, log: Path) -> Process:
     """An incident's broker, once it is listening."""
-    broker = mosquitto(home.broker_folder / "mosquitto.conf", log)
+    broker = mosquitto(gallery.broker_folder / "mosquitto.conf", log)
     broker.start()
-    wait_for(lambda: is_listening(home.settings.broker.port))
+    wait_for(lambda: is_listening(gallery.settings.broker.port))
     return broker
 
 

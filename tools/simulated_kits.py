@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from edgeiris import Template
 from edgeiris.iris.template import Origin
+from edgeiris.kit.uplink import outbox
 from edgeiris.records.events import Capture
 from edgeiris.records.record import Record
 from edgeiris.records.store import Store
-from edgeiris.sync import outbox
 
 
 def capture_event(body: str, template: Template, origin: Origin = "postmortem") -> Capture:

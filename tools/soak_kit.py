@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeiris.kit.capture.signals import Report, Signal
+from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import load_config
 from edgeiris.kit.daemon import Daemon
-from edgeiris.kit.sensors.base import Frame
-from edgeiris.kit.signals import Report, Signal
-from edgeiris.kit.viewfinder import View
+from edgeiris.kit.devices.sensor import Frame
 from edgeiris.synthetic import Conditions, capture
 
 
@@ -24,14 +24,14 @@ def main(folder: Path, captures: int, seconds_between: float) -> None:
     journal = os.open(folder / "journal", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     done = (folder / "journal").read_text().count('"saved"')
     with Daemon(load_config(folder / "kit.toml")) as daemon:
-        daemon.workflow.listeners.append(told.append)
+        daemon.round.listeners.append(told.append)
         for _ in range(captures - done):
             identity = int(rng.integers(2**40))
             pixels = capture(identity, Conditions(identity, iris_radius=60, shape=(192, 256)))
             entry = {"body": f"PM-{identity}", "pixels": hashlib.sha256(pixels.tobytes()).hexdigest()}
             os.write(journal, f"{json.dumps(entry)}\n".encode())
             told.clear()
-            daemon.workflow.take_whole(
+            daemon.round.take_whole(
                 entry["body"], "intake", None, {"right": View.of(Frame(pixels, "soak", "nir", simulated=True))}
             )
             if any(report.signal is Signal.FAULT for report in told):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from edgeiris.cli.files import Agency, Destination, ImageType, TransactionType
-from edgeiris.cli.gallery import HERE, Folder, catch_up, home_at, opened
+from edgeiris.cli.gallery import HERE, Folder, catch_up, gallery_at, opened
 from edgeiris.cli.output import AsJson, note, progress, show
 
 app = typer.Typer()
@@ -31,8 +31,8 @@ def import_images(
     as_json: AsJson = False,
 ) -> None:
     """Import ante-mortem images. Run it again to resume; status 1 means that some files were not used."""
-    from edgeiris.gallery.import_plan import plan
-    from edgeiris.gallery.importing import Imported, Importer
+    from edgeiris.gallery.transfer.import_plan import plan
+    from edgeiris.gallery.transfer.importing import Imported, Importer
 
     planned = plan(source, listing, date_order)
     if dry_run:
@@ -41,11 +41,11 @@ def import_images(
             as_json,
         )
         return
-    with opened(folder) as (home, store):
+    with opened(folder) as (gallery, store):
         importer = Importer(store, "postmortem" if postmortem else "living", getpass.getuser(), spectrum)
         with progress("Importing", len(planned.items)) as advance:
             report = importer.run(planned.items, Imported(left_out=planned.left_out), advance)
-        catch_up(home, store)
+        catch_up(gallery, store)
     show(report, as_json)
     if report.not_used:
         raise typer.Exit(1)
@@ -65,13 +65,13 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write captures as standard files, unencrypted, with a CSV list of them."""
-    from edgeiris.gallery import exporting
-    from edgeiris.gallery.audit import log_action
+    from edgeiris.gallery.admin.audit import log_action
+    from edgeiris.gallery.transfer import exporting
     from edgeiris.interchange.nist import Agencies
 
     agencies = Agencies(agency, destination, transaction_type)
-    with opened(folder) as (home, store):
-        catch_up(home, store)
+    with opened(folder) as (gallery, store):
+        catch_up(gallery, store)
         with store.writing() as ledger:
             cases = exporting.cases_in(ledger, "living" if living else "postmortem", bodies or [])
             log_action(ledger, getpass.getuser(), f"exported {len(cases)} cases from the command line")
@@ -85,23 +85,23 @@ def export(
 @app.command()
 def reenrol(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Remake templates from the originals after an encoder change, and send them to the kits."""
-    from edgeiris.gallery.reenrolling import reenrol
+    from edgeiris.gallery.casework.reenrolling import reenrol
 
-    with opened(folder) as (home, store):
+    with opened(folder) as (gallery, store):
         with progress("Enrolling", None) as advance:
             report = reenrol(store, getpass.getuser(), advance)
-        catch_up(home, store)
+        catch_up(gallery, store)
     show(report, as_json)
 
 
 @app.command()
 def reconcile(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Compare every body with every other and with every missing person, and queue what is consistent."""
-    from edgeiris.gallery.reconciling import Reconciliation
+    from edgeiris.gallery.casework.reconciling import Reconciliation
 
-    with opened(folder) as (home, store):
-        catch_up(home, store)
-        work = Reconciliation(home, store)
+    with opened(folder) as (gallery, store):
+        catch_up(gallery, store)
+        work = Reconciliation(gallery, store)
         with progress("Comparing", work.pairs) as advance:
             show(work.run(advance), as_json)
 
@@ -113,10 +113,10 @@ def move(
     as_json: AsJson = False,
 ) -> None:
     """Copy the incident into PostgreSQL, check the copy, and switch to it. Stop the gallery first."""
-    from edgeiris.gallery.moving import move
+    from edgeiris.gallery.admin.postgresql import move
 
-    with opened(folder) as (home, store):
-        show({"records": move(home, store, url)}, as_json)
+    with opened(folder) as (gallery, store):
+        show({"records": move(gallery, store, url)}, as_json)
     note("The old database is still there. Delete it once you are satisfied: erasures no longer reach it.")
 
 
@@ -127,7 +127,7 @@ def add_user(
     folder: Folder = HERE,
 ) -> None:
     """Add a workbench account, or change one. The password is asked for, or read from a pipe."""
-    accounts = home_at(folder).accounts
+    accounts = gallery_at(folder).accounts
     if sys.stdin.isatty():
         password = typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
     else:
@@ -139,4 +139,4 @@ def add_user(
 @app.command()
 def remove_user(name: str, folder: Folder = HERE) -> None:
     """Remove a workbench account."""
-    home_at(folder).accounts.remove(name)
+    gallery_at(folder).accounts.remove(name)

@@ -35,7 +35,7 @@ def demo(
     from edgeiris.demo.story import drawn_story, play, story_from
     from edgeiris.files import write_durably
     from edgeiris.images import encode_png
-    from edgeiris.kit.signals import Report, Signal
+    from edgeiris.kit.capture.signals import Report, Signal
 
     def tell_of_faults(report: Report) -> None:
         if report.signal is Signal.FAULT:
@@ -45,7 +45,7 @@ def demo(
     picture = picture or (None if as_json else DEFAULT_PICTURE)
     with TemporaryDirectory(prefix="edgeiris-") as folder, exercise(Path(folder)) as running:
         for kit in (running.site, running.mortuary):
-            kit.workflow.listeners.append(tell_of_faults)
+            kit.round.listeners.append(tell_of_faults)
         with progress("Intake and re-checks", len(story.intakes) + len(story.rechecks)) as advance:
             play(story, running, advance)
         outcome = score(story, running)
@@ -62,10 +62,10 @@ def demo(
 
 
 def _serve(running: "Exercise", port: int) -> None:
-    from edgeiris.demo.showroom import BADLY_OUTLINED, USERS, showroom
+    from edgeiris.demo.workbench import BADLY_OUTLINED, USERS, open_workbench
     from edgeiris.systemd import stop_on_signals
 
-    with showroom(running, port) as (address, password):
+    with open_workbench(running, port) as (address, password):
         stop_on_signals((stopping := threading.Event()).set)
         note(f"The workbench is at {address}. Log in as {', '.join(USERS)} with the password {password}")
         note(f"Try mending the outline of {BADLY_OUTLINED}. Ctrl-C ends the demo and deletes its cases.")

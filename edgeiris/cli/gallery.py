@@ -14,7 +14,7 @@ from edgeiris.cli.verification import verify_store
 from edgeiris.errors import InvalidValueError
 
 if TYPE_CHECKING:
-    from edgeiris.gallery.home import Home
+    from edgeiris.gallery.folder import GalleryFolder
     from edgeiris.records.store import Store
 
 app = typer.Typer(help="Set up, run and operate the central gallery.", no_args_is_help=True)
@@ -25,33 +25,33 @@ Hosts = Annotated[
 HERE = Path("gallery")
 
 
-def home_at(folder: Path) -> "Home":
+def gallery_at(folder: Path) -> "GalleryFolder":
     """The gallery in a folder."""
-    from edgeiris.gallery.home import Home
+    from edgeiris.gallery.folder import GalleryFolder
 
-    return Home(folder)
+    return GalleryFolder(folder)
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[tuple["Home", "Store"]]:
+def opened(folder: Path) -> Iterator[tuple["GalleryFolder", "Store"]]:
     """The gallery in a folder, with its store."""
-    from edgeiris.gallery.erasure import open_store
+    from edgeiris.gallery.admin.erasure import open_store
 
-    home = home_at(folder)
-    with closing(open_store(home)) as store:
-        yield home, store
+    gallery = gallery_at(folder)
+    with closing(open_store(gallery)) as store:
+        yield gallery, store
 
 
-def catch_up(home: "Home", store: "Store") -> None:
+def catch_up(gallery: "GalleryFolder", store: "Store") -> None:
     """Match what a command has added, unless a running gallery will."""
-    from edgeiris.gallery.matcher import match_backlog
+    from edgeiris.gallery.casework.matcher import match_backlog
     from edgeiris.records.database import count
     from edgeiris.records.schema import backlog
 
     with store.reading() as ledger:
         waiting = count(ledger.db, backlog)
     with progress("Matching", waiting) as advance:
-        match_backlog(home, store, advance)
+        match_backlog(gallery, store, advance)
 
 
 @app.command()
@@ -66,12 +66,15 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Make an incident's keys, and a Mosquitto configuration with TLS and access rules."""
-    from edgeiris.gallery.home import Home
+    from edgeiris.gallery.folder import GalleryFolder
 
-    home = Home.create(folder, name, exercise=exercise, hosts=hosts or [socket.gethostname()], port=port)
-    home.open_store().close()
-    show({"incident": home.keys.incident, "broker_configuration": str(home.broker_folder / "mosquitto.conf")}, as_json)
-    note(f"Copy {home.keys_file.parent} to a safe place now: without it, nothing in this incident can be read.")
+    gallery = GalleryFolder.create(folder, name, exercise=exercise, hosts=hosts or [socket.gethostname()], port=port)
+    gallery.open_store().close()
+    show(
+        {"incident": gallery.keys.incident, "broker_configuration": str(gallery.broker_folder / "mosquitto.conf")},
+        as_json,
+    )
+    note(f"Copy {gallery.keys_file.parent} to a safe place now: without it, nothing in this incident can be read.")
 
 
 @app.command()
@@ -83,21 +86,21 @@ def add_kit(
 ) -> None:
     """Register a kit, and write the token that provisions it."""
     token = output or Path(f"{name}.token")
-    keys = home_at(folder).add_kit(name, token)
+    keys = gallery_at(folder).add_kit(name, token)
     show({"token": str(token), "phone_page_password": keys.console_password}, as_json)
 
 
 @app.command()
 def revoke(name: str, folder: Folder = HERE) -> None:
     """Stop trusting a kit: it gets no more templates, and its records go to quarantine."""
-    home_at(folder).revoke(name)
+    gallery_at(folder).revoke(name)
     note(f"{name} is revoked")
 
 
 @app.command()
 def renew_broker(hosts: Hosts = None, folder: Folder = HERE) -> None:
     """Write Mosquitto's files again, for new addresses or after moving the folder."""
-    home_at(folder).renew_broker(hosts or [])
+    gallery_at(folder).renew_broker(hosts or [])
     note("Restart Mosquitto to use them")
 
 
@@ -112,41 +115,40 @@ def run(
     from edgeiris.systemd import Notifier, stop_on_signals
 
     log_progress()
-    with opened(folder) as (home, store), ExitStack() as stack:
-        service, notifier = Service(home, store, shared=shared), Notifier()
+    with opened(folder) as (gallery, store), ExitStack() as stack:
+        service, notifier = Service(gallery, store, shared=shared), Notifier()
         stop_on_signals(service.stop)
         if serve:
             from edgeiris.gallery.workbench.app import serve_workbench
 
-            where = home.settings.workbench.host, home.settings.workbench.port
-            note(
-                f"the workbench is at {stack.enter_context(serve_workbench(home, store, service.wake_matcher, *where))}"
-            )
+            where = gallery.settings.workbench.host, gallery.settings.workbench.port
+            address = stack.enter_context(serve_workbench(gallery, store, service.wake_matcher, *where))
+            note(f"the workbench is at {address}")
         notifier.send("READY=1")
-        note(f"the gallery of incident {home.keys.incident.id} is ready")
+        note(f"the gallery of incident {gallery.keys.incident.id} is ready")
         service.run(notifier.feed_watchdog)
 
 
 @app.command()
 def status(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Show kits, counts and alerts."""
-    from edgeiris.gallery.status import status
+    from edgeiris.gallery.admin.status import status
 
-    with opened(folder) as (home, store), store.reading() as ledger:
-        show(status(home, ledger), as_json)
+    with opened(folder) as (gallery, store), store.reading() as ledger:
+        show(status(gallery, ledger), as_json)
 
 
 @app.command()
 def verify(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Check every signature, link and image hash, and name the gaps."""
-    with opened(folder) as (home, store):
-        verify_store(store, home.public_keys(), as_json)
+    with opened(folder) as (gallery, store):
+        verify_store(store, gallery.public_keys(), as_json)
 
 
 @app.command()
 def quarantine(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """List the records that await a person's review, and the latest rejected messages."""
-    from edgeiris.gallery.quarantine import held, rejected
+    from edgeiris.gallery.ingest.quarantine import held, rejected
 
     with opened(folder) as (_, store), store.reading() as ledger:
         show({"held": held(ledger), "rejected": rejected(ledger)}, as_json)
@@ -161,13 +163,13 @@ def accept(
     as_json: AsJson = False,
 ) -> None:
     """Let quarantined records into the cases."""
-    from edgeiris.gallery import quarantine
+    from edgeiris.gallery.ingest import quarantine
 
-    with opened(folder) as (home, store):
+    with opened(folder) as (gallery, store):
         with store.writing() as ledger:
             ids = records or (quarantine.acceptable(ledger, kit) if kit else [])
             quarantine.accept(ledger, ids, reason, getpass.getuser())
-        catch_up(home, store)
+        catch_up(gallery, store)
     show({"accepted": len(ids)}, as_json)
 
 
@@ -179,11 +181,11 @@ def import_bundle(
     as_json: AsJson = False,
 ) -> None:
     """Take in a kit's bundle, and write its receipts and templates."""
-    from edgeiris.gallery.by_hand import take_bundle
+    from edgeiris.gallery.ingest.bundles import take_bundle
 
     reply = reply or bundle.with_name(f"{bundle.name}.reply")
-    with opened(folder) as (home, store):
-        taken = take_bundle(home, store, bundle, reply)
+    with opened(folder) as (gallery, store):
+        taken = take_bundle(gallery, store, bundle, reply)
     show({**vars(taken), "reply": str(reply)}, as_json)
     if taken.rejected:
         raise InvalidValueError(f"{taken.rejected} messages were rejected; `gallery quarantine` says why")
@@ -192,10 +194,10 @@ def import_bundle(
 @app.command()
 def seed(kit: str, bundle: Path, folder: Folder = HERE) -> None:
     """Write a bundle of every template that a kit should hold."""
-    from edgeiris.gallery.by_hand import seed
+    from edgeiris.gallery.ingest.bundles import seed
 
-    with opened(folder) as (home, store):
-        seed(home, store, kit, bundle)
+    with opened(folder) as (gallery, store):
+        seed(gallery, store, kit, bundle)
 
 
 @app.command()
@@ -203,10 +205,10 @@ def recover(
     card: Annotated[Path, typer.Argument(help="A kit's kit.db.")], folder: Folder = HERE, as_json: AsJson = False
 ) -> None:
     """Take in a kit's records straight from its card, when its token is lost."""
-    from edgeiris.gallery.by_hand import recover_card
+    from edgeiris.gallery.ingest.bundles import recover_card
 
-    with opened(folder) as (home, store):
-        show(recover_card(home, store, card), as_json)
+    with opened(folder) as (gallery, store):
+        show(recover_card(gallery, store, card), as_json)
 
 
 @app.command()
@@ -219,10 +221,10 @@ def backup(file: Path, folder: Folder = HERE, as_json: AsJson = False) -> None:
 @app.command()
 def restore(file: Path, folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Fill an empty database from a backup. Kits send again what it lacks."""
-    with closing(home_at(folder).open_store()) as store:
+    with closing(gallery_at(folder).open_store()) as store:
         restored = store.restore(file)
-    with opened(folder) as (home, store):
-        catch_up(home, store)
+    with opened(folder) as (gallery, store):
+        catch_up(gallery, store)
     show({"records": restored}, as_json)
 
 
@@ -235,11 +237,11 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Erase one case for good, here and on every kit. Its signed headers stay."""
-    from edgeiris.gallery.erasure import erase_case
+    from edgeiris.gallery.admin.erasure import erase_case
 
     if not yes:
         typer.confirm(f"Erase every image and template of {body!r}? This cannot be undone", abort=True, err=True)
-    with opened(folder) as (home, store):
-        erased = erase_case(home, store, body, "living" if living else "postmortem", getpass.getuser())
-        catch_up(home, store)
+    with opened(folder) as (gallery, store):
+        erased = erase_case(gallery, store, body, "living" if living else "postmortem", getpass.getuser())
+        catch_up(gallery, store)
     show({"records_erased": erased}, as_json)

@@ -12,8 +12,8 @@ from edgeiris.cli.verification import verify_store
 from edgeiris.errors import InvalidValueError
 
 if TYPE_CHECKING:
+    from edgeiris.kit.capture.signals import Report
     from edgeiris.kit.config import Config
-    from edgeiris.kit.signals import Report
 
 app = typer.Typer(help="Run and operate a field kit.", no_args_is_help=True)
 ConfigFile = Annotated[
@@ -47,7 +47,7 @@ def run(
     """Run the daemon: capture, match, store and send."""
     from edgeiris.kit import rehearsal
     from edgeiris.kit.daemon import Daemon
-    from edgeiris.kit.sensors.mock import MockSensor
+    from edgeiris.kit.devices.mock import MockSensor
     from edgeiris.systemd import Notifier, stop_on_signals
 
     log_progress()
@@ -56,7 +56,7 @@ def run(
     daemon = Daemon(settings, MockSensor() if mock is not None or replay else None)
     stop_on_signals(daemon.stop)
     with daemon:
-        daemon.workflow.listeners.append(_print_report)
+        daemon.round.listeners.append(_print_report)
         notifier.send("READY=1")
         note(f"{daemon.store.keys.name} is ready")
         rehearsal.rehearse(daemon, scenes, notifier.feed_watchdog)
@@ -66,7 +66,7 @@ def run(
 
 
 def _print_report(report: "Report") -> None:
-    from edgeiris.kit.signals import Signal
+    from edgeiris.kit.capture.signals import Signal
 
     with suppress(OSError):  # A closed or full log must not stop the work.
         print(printable(str(report)), file=sys.stderr if report.signal is Signal.FAULT else sys.stdout, flush=True)
@@ -83,7 +83,7 @@ def capture(
     data: Data = None,
 ) -> None:
     """Work the running daemon from a terminal. Enter captures; EI:NEXT passes over an eye."""
-    from edgeiris.kit.terminal import Terminal
+    from edgeiris.kit.console.terminal import Terminal
 
     terminal = Terminal(configured(config, data=data).control_socket, lambda line: print(printable(line), flush=True))
     if not terminal.work(sys.stdin, body, purpose, hours):
@@ -113,11 +113,11 @@ def export_bundle(
     bundle: Path, config: ConfigFile = None, token: Token = None, data: Data = None, as_json: AsJson = False
 ) -> None:
     """Write all that the gallery lacks to one encrypted file."""
-    from edgeiris.kit import by_hand
+    from edgeiris.kit.uplink import bundles
 
     settings = configured(config, token=token, data=data)
     with closing(settings.open_store()) as store:
-        show({"parts": by_hand.export_bundle(store, settings.profile, bundle)}, as_json)
+        show({"parts": bundles.export_bundle(store, settings.profile, bundle)}, as_json)
 
 
 @app.command()
@@ -125,12 +125,13 @@ def import_bundle(
     bundle: Path, config: ConfigFile = None, token: Token = None, data: Data = None, as_json: AsJson = False
 ) -> None:
     """Take in the gallery's receipts and templates."""
-    from edgeiris.kit import by_hand, control
+    from edgeiris.kit.console import control
+    from edgeiris.kit.uplink import bundles
 
     settings = configured(config, token=token, data=data)
     try:
         with closing(settings.open_store()) as store:
-            show(by_hand.import_bundle(store, settings.profile, bundle), as_json)
+            show(bundles.import_bundle(store, settings.profile, bundle), as_json)
     finally:
         with suppress(InvalidValueError):  # No daemon is running, so none needs telling.
             control.send(settings.control_socket, control.Command("reload"))

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from edgeiris.demo.broker import embedded_broker, free_port
 from edgeiris.errors import EdgeIrisError
-from edgeiris.gallery.erasure import open_store
-from edgeiris.gallery.home import Home
+from edgeiris.gallery.admin.erasure import open_store
+from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.service import Service
 from edgeiris.kit.config import Config, SensorConfig
 from edgeiris.kit.daemon import Daemon
@@ -23,9 +23,9 @@ PATIENCE_SECONDS = 300  # Without any progress. The first run also compiles the 
 class Exercise:
     """All that is running."""
 
-    home: Home
+    gallery: GalleryFolder
     store: Store
-    gallery: Service
+    service: Service
     site: Daemon
     mortuary: Daemon
 
@@ -52,9 +52,9 @@ def wait_for_none(outstanding: Callable[[], object], what: str) -> None:
 
 
 @contextmanager
-def running_gallery(home: Home, store: Store, *, shared: bool = False) -> Iterator[Service]:
+def running_gallery(gallery: GalleryFolder, store: Store, *, shared: bool = False) -> Iterator[Service]:
     """A gallery worker in a thread."""
-    service = Service(home, store, shared=shared)
+    service = Service(gallery, store, shared=shared)
     thread = threading.Thread(target=service.run, name="gallery")
     thread.start()
     try:
@@ -69,14 +69,14 @@ def running_gallery(home: Home, store: Store, *, shared: bool = False) -> Iterat
 def exercise(folder: Path) -> Iterator[Exercise]:
     """A broker, a gallery and two kits, with their files in a folder."""
     port = free_port()
-    home = Home.create(folder / "gallery", "Demo", exercise=True, hosts=["127.0.0.1"], port=port, tls=False)
+    gallery = GalleryFolder.create(folder / "gallery", "Demo", exercise=True, hosts=["127.0.0.1"], port=port, tls=False)
     with ExitStack() as stack:
         stack.enter_context(embedded_broker(port))
-        store = stack.enter_context(closing(open_store(home)))
-        gallery = stack.enter_context(running_gallery(home, store))
+        store = stack.enter_context(closing(open_store(gallery)))
+        service = stack.enter_context(running_gallery(gallery, store))
         kits = []
         for name in ("site", "mortuary"):
-            home.add_kit(name, token := folder / f"{name}.token")
+            gallery.add_kit(name, token := folder / f"{name}.token")
             config = Config(str(token), str(folder / name), operator=f"{name} team", sensor=SensorConfig("mock"))
             kits.append(stack.enter_context(Daemon(config)))
-        yield Exercise(home, store, gallery, *kits)
+        yield Exercise(gallery, store, service, *kits)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from edgeiris.codec import decompress
 from edgeiris.demo.exercise import Exercise
 from edgeiris.demo.story import Story
-from edgeiris.gallery.pictures import compressed_copy
+from edgeiris.gallery.casework.pictures import compressed_copy
 from edgeiris.images import decode_image
 from edgeiris.kit.status import status
 from edgeiris.records.events import Capture
@@ -114,6 +114,6 @@ def score(story: Story, exercise: Exercise) -> Outcome:
         template_bytes=sum(len(capture.template or b"") for capture in captures.values()),
         compressed_bytes=sum(len(copy) for _, copy in files),
         original_bytes=sum(len(original) for original, _ in files),
-        bytes_sent=sum(kit.post.link.bytes_sent for kit in kits),
+        bytes_sent=sum(kit.uplink.link.bytes_sent for kit in kits),
         results=results,
     )

@@ -6,10 +6,10 @@ import numpy as np
 from edgeiris.arrays import Image
 from edgeiris.codec import decompress
 from edgeiris.demo.outcome import Outcome, Recheck
-from edgeiris.gallery.pictures import best_picture, compressed_copy
+from edgeiris.gallery.casework.pictures import best_picture, compressed_copy
 from edgeiris.iris.overlay import overlay
-from edgeiris.kit.sensors.base import Frame
-from edgeiris.kit.viewfinder import View
+from edgeiris.kit.capture.viewfinder import View
+from edgeiris.kit.devices.sensor import Frame
 from edgeiris.records.store import Ledger
 
 TILE_WIDTH, TILE_HEIGHT, CAPTION_HEIGHT = 400, 300, 32

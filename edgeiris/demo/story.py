@@ -7,8 +7,8 @@ from pathlib import Path
 
 from edgeiris.demo.exercise import Exercise, wait_for_none
 from edgeiris.evaluation.scoring import find_samples
+from edgeiris.kit.devices.mock import MockSensor
 from edgeiris.kit.rehearsal import Scene, drawn, rehearse, replayed
-from edgeiris.kit.sensors.mock import MockSensor
 
 DRAWN_BODIES = 4
 
@@ -55,6 +55,6 @@ def play(story: Story, exercise: Exercise, on_visit: Callable[[], object]) -> No
     site, mortuary = exercise.site, exercise.mortuary
     rehearse(site, story.intakes, on_visit)
     exercise.settle()
-    wait_for_none(lambda: len(site.station.roster) - len(mortuary.station.roster), "templates to reach the second kit")
+    wait_for_none(lambda: len(site.recorder.known) - len(mortuary.recorder.known), "templates to reach the second kit")
     rehearse(mortuary, story.rechecks, on_visit)
     exercise.settle()

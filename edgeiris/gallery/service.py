@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from edgeiris.errors import StorageError
-from edgeiris.gallery import feed
-from edgeiris.gallery.home import Home
-from edgeiris.gallery.intake import Intake
-from edgeiris.gallery.matcher import sole_matcher
+from edgeiris.gallery.casework.matcher import sole_matcher
+from edgeiris.gallery.folder import GalleryFolder
+from edgeiris.gallery.ingest import feed
+from edgeiris.gallery.ingest.receiver import Receiver
 from edgeiris.records.store import Store
 from edgeiris.sync.link import Link, topic
 from edgeiris.sync.messages import Announce, Down, Pull
@@ -21,12 +21,12 @@ POLL_SECONDS = 0.25  # Other processes change the database without saying so.
 class Service:
     """Runs until `stop` is called."""
 
-    def __init__(self, home: Home, store: Store, *, shared: bool = False) -> None:
-        self._home, self._store, self._intake = home, store, Intake(home, store)
+    def __init__(self, gallery: GalleryFolder, store: Store, *, shared: bool = False) -> None:
+        self._gallery, self._store, self._receiver = gallery, store, Receiver(gallery, store)
         self._stopping, self._mail, self._to_match = threading.Event(), threading.Event(), threading.Event()
         self._pulls: dict[str, tuple[Pull, int]] = {}  # With the feed's length when the pull last found nothing.
-        subscription = ("$share/gallery/" if shared else "") + topic(home.keys.incident.id, "+", "up")
-        self.link = Link(home.keys, home.keys_file, home.settings.broker, subscription, self._mail)
+        subscription = ("$share/gallery/" if shared else "") + topic(gallery.keys.incident.id, "+", "up")
+        self.link = Link(gallery.keys, gallery.keys_file, gallery.settings.broker, subscription, self._mail)
 
     def run(self, on_progress: Callable[[], object] = lambda: None) -> None:
         """`on_progress` is called each time round, as long as both threads are alive."""
@@ -40,7 +40,7 @@ class Service:
                 self._mail.wait(POLL_SECONDS)
                 self._mail.clear()
                 if session != (session := self.link.session):
-                    for kit in self._home.kits():
+                    for kit in self._gallery.kits():
                         self._send(kit, Announce())
                 try:
                     self._take_in()
@@ -68,7 +68,7 @@ class Service:
         for message in self.link.receive(1024):
             by_kit[message.kit].append(message.payload)
         for kit, payloads in by_kit.items():
-            answer = self._intake.take(kit, payloads)
+            answer = self._receiver.take(kit, payloads)
             for reply in answer.replies:
                 self._send(kit, reply)
             if answer.pull:
@@ -85,7 +85,7 @@ class Service:
         with self._store.reading() as ledger:
             newest = feed.newest(ledger)
             for name, (pull, _) in [(name, held) for name, held in self._pulls.items() if held[1] != newest]:
-                kit = self._home.kit(name)
+                kit = self._gallery.kit(name)
                 if kit and not kit.revoked and (page := feed.page(ledger, pull, skip_author=name)):
                     self._send(name, page)
                     del self._pulls[name]
@@ -93,12 +93,14 @@ class Service:
                     self._pulls[name] = pull, newest
 
     def _send(self, kit: str, message: Down) -> None:
-        self.link.send(topic(self._home.keys.incident.id, kit, "down"), self._intake.channel(kit).seal_down(message))
+        self.link.send(
+            topic(self._gallery.keys.incident.id, kit, "down"), self._receiver.channel(kit).seal_down(message)
+        )
 
     def _keep_matching(self) -> None:
         while not self._stopping.is_set():
             try:
-                with sole_matcher(self._home, self._store) as matcher:
+                with sole_matcher(self._gallery, self._store) as matcher:
                     while matcher and not self._stopping.is_set():
                         if matcher.step():
                             self._mail.set()

@@ -13,7 +13,7 @@ from edgeiris.arrays import Array, Floats, Integers
 from edgeiris.errors import InvalidValueError
 from edgeiris.iris.calibration import Calibration, packaged_calibration
 from edgeiris.iris.matching import BROAD_WORDS, match, rotations, screen
-from edgeiris.iris.shelves import BLOCK_ROWS, SEARCHED, Block, Shelves
+from edgeiris.iris.rows import BLOCK_ROWS, SEARCHED, Block, TemplateRows
 from edgeiris.iris.template import Template
 from edgeiris.iris.verdicts import Result, check_comparable, judge
 from edgeiris.parallel import in_parallel
@@ -49,52 +49,52 @@ class Index:
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, *, calibration: Calibration | None = None) -> None:
         self._calibration = calibration or packaged_calibration()
-        self._shelves = Shelves(self._calibration.encoder, None if folder is None else Path(folder))
+        self._rows = TemplateRows(self._calibration.encoder, None if folder is None else Path(folder))
 
     def __len__(self) -> int:
-        return self._shelves.searched + self._shelves.foreign
+        return self._rows.searched + self._rows.foreign
 
     @property
     def mark(self) -> str:
         """What was last passed to `save`."""
-        return self._shelves.mark
+        return self._rows.mark
 
     def add(self, key: str, template: Template) -> None:
         """Add a template. One from another encoder is counted, but never compared."""
         if not isinstance(template, Template):
             raise InvalidValueError(f"expected a Template, not {type(template).__name__}; enroll makes one")
-        self._shelves.append(key, template)
+        self._rows.append(key, template)
 
     def templates(self, key: str) -> list[Template]:
         """All that a key holds."""
-        return [self._shelves.template(row) for row in self._shelves.find(key)]
+        return [self._rows.template(row) for row in self._rows.find(key)]
 
     def forget(self, key: str) -> None:
         """Wipe all that a key holds."""
-        for row in self._shelves.find(key):
-            self._shelves.blank(row)
+        for row in self._rows.find(key):
+            self._rows.blank(row)
 
     def save(self, mark: str = "") -> None:
         """Make what has been added durable, with a note of how far the caller had got."""
-        self._shelves.save(mark)
+        self._rows.save(mark)
 
     def search(self, template: Template, top: int = 10, *, exhaustive: bool = False) -> Candidates:
         """The `top` closest keys, over the full circle. The larger the index, the closer a `consistent` one must be."""
         check_comparable(template, self._calibration)
         if not isinstance(top, Integral) or top < 1:
             raise InvalidValueError(f"top must be 1 or more, not {top!r}")
-        shelves, best = self._shelves, {}
+        held, best = self._rows, {}
         scan = partial(_scan, rotations(template.words), None if exhaustive or not self._screens(template) else top)
-        runs = shelves.filled(BLOCK_ROWS if shelves.rows > 8 * BLOCK_ROWS else SHORT_RUN)
-        if found := list(in_parallel(scan, runs) if shelves.rows > SHORT_RUN else map(scan, runs)):
+        runs = held.filled(BLOCK_ROWS if held.rows > 8 * BLOCK_ROWS else SHORT_RUN)
+        if found := list(in_parallel(scan, runs) if held.rows > SHORT_RUN else map(scan, runs)):
             rows, matches = map(np.concatenate, zip(*found, strict=True))
             for n in _ranked(matches["score"], 4 * top):
-                if (key := shelves.key(rows[n])) not in best:
-                    result = judge(template, shelves.template(rows[n]), matches[n], shelves.searched, self._calibration)
+                if (key := held.key(rows[n])) not in best:
+                    result = judge(template, held.template(rows[n]), matches[n], held.searched, self._calibration)
                     best[key] = Candidate(**vars(result), key=key)
                     if len(best) == top:
                         break
-        return Candidates(best.values(), shelves.searched, shelves.foreign)
+        return Candidates(best.values(), held.searched, held.foreign)
 
     def consistent_pairs(
         self, other: "Index | None" = None, progress: Callable[[int], object] = lambda _: None
@@ -103,7 +103,7 @@ class Index:
 
         `progress` is given counts of pairs.
         """
-        ours, theirs = self._shelves, (self if other is None else other)._shelves
+        ours, theirs = self._rows, (self if other is None else other)._rows
         tiles, size = list(theirs.filled(TILE_ROWS)), max(theirs.searched, 1)
         floor = self._calibration.score_at(self._calibration.false_match_rate / size)
         for n, probes in enumerate(ours.filled(TILE_ROWS)):
@@ -116,7 +116,7 @@ class Index:
                 progress(pairs)
 
     def _screens(self, probe: Template) -> bool:
-        return self._shelves.searched >= SCREEN_FROM and has_broad_bits(probe.words)
+        return self._rows.searched >= SCREEN_FROM and has_broad_bits(probe.words)
 
 
 def has_broad_bits(words: Array) -> bool:

@@ -1,1 +1,1 @@
-"""The field kit: its sensors, workflow, console and daemon."""
+"""The field kit."""

@@ -13,18 +13,18 @@ from typing import TYPE_CHECKING, Self
 from edgeiris.errors import EdgeIrisError, InvalidValueError, SensorError
 from edgeiris.files import sole_holder
 from edgeiris.iris.calibration import load_calibration
-from edgeiris.kit import readers
+from edgeiris.kit.capture.recorder import Recorder
+from edgeiris.kit.capture.round import Round
+from edgeiris.kit.capture.viewfinder import View
+from edgeiris.kit.capture.warm_up import warm_up
 from edgeiris.kit.config import Config
-from edgeiris.kit.control import Command, ControlServer, State
-from edgeiris.kit.post import Post
-from edgeiris.kit.sensors.base import Aim, Sensor
-from edgeiris.kit.sensors.choice import open_sensor
-from edgeiris.kit.sensors.mock import MockSensor
-from edgeiris.kit.station import Station
+from edgeiris.kit.console.control import Command, ControlServer, State
+from edgeiris.kit.devices import readers
+from edgeiris.kit.devices.choice import open_sensor
+from edgeiris.kit.devices.mock import MockSensor
+from edgeiris.kit.devices.sensor import Aim, Sensor
 from edgeiris.kit.status import Unsent
-from edgeiris.kit.viewfinder import View
-from edgeiris.kit.warm_up import warm_up
-from edgeiris.kit.workflow import Workflow
+from edgeiris.kit.uplink.worker import Uplink
 from edgeiris.runtime import choose_segmenter
 
 if TYPE_CHECKING:
@@ -52,11 +52,11 @@ class Daemon(ExitStack):
         return self
 
     def run(self, on_progress: Callable[[], object] = lambda: None, *, until_sent: bool = False) -> None:
-        """Feed the workflow with frames until `stop`. The camera rests between bodies."""
+        """Feed the round with frames until `stop`. The camera rests between bodies."""
         active, problem = None, ""
         while not (self.stopping.is_set() or (until_sent and self._all_sent())):
             self._activity.clear()
-            aim = self.workflow.aim
+            aim = self.round.aim
             try:
                 if active and (aim is None or aim.visit != active):
                     active = None
@@ -69,9 +69,9 @@ class Daemon(ExitStack):
                     self._activity.wait(0.1 if until_sent else 1)
             except EdgeIrisError as error:
                 if problem != (problem := str(error)):
-                    self.workflow.fault(error)
+                    self.round.fault(error)
                 if aim:
-                    self.workflow.offer(aim, None)  # A burst that was under way still ends with its best frame.
+                    self.round.offer(aim, None)  # A burst that was under way still ends with its best frame.
                 self.stopping.wait(0.1)
             if self.healthy():
                 on_progress()
@@ -80,7 +80,7 @@ class Daemon(ExitStack):
         """Whether the background work is moving. A thread that has died ends the daemon, so that it is restarted."""
         if not self.stopping.is_set() and (dead := [thread.name for thread in self._threads if not thread.is_alive()]):
             raise RuntimeError(f"the {dead[0]} thread has stopped")
-        return time.monotonic() - self.post.last_turn < STALL_SECONDS
+        return time.monotonic() - self.uplink.last_turn < STALL_SECONDS
 
     def stop(self) -> None:
         """From any thread."""
@@ -92,16 +92,16 @@ class Daemon(ExitStack):
         with self.store.reading() as ledger:
             return Unsent.count(ledger)
 
-    def obey(self, command: Command) -> State:
+    def execute(self, command: Command) -> State:
         """For the phone page and the terminal."""
         if command.action == "reload":
-            self.station.reload()
+            self.recorder.reload()
             self._mail.set()
         elif command.action == "scan":
-            self.workflow.scan(command.value)
+            self.round.scan(command.value)
         elif command.action:
-            self.workflow.act(command.action, command.value)
-        now, good = self.workflow.progress(), self.station.roster.calibration.conflict_clarity
+            self.round.act(command.action, command.value)
+        now, good = self.round.progress(), self.recorder.known.calibration.conflict_clarity
         clarity = now.view.quality.clarity if now.view and now.view.quality else 0
         return State(
             self.store.keys.name,
@@ -119,20 +119,20 @@ class Daemon(ExitStack):
             headline=now.report.signal.value.headline,
             about=now.report.body,
             lines=now.report.lines,
-            in_touch=self.post.in_touch,
+            in_touch=self.uplink.in_touch,
             unsent=asdict(self.unsent()),
         )
 
     def _all_sent(self) -> bool:
         unsent = self.unsent()
         return (
-            self.post.in_touch
+            self.uplink.in_touch
             and not (replace(unsent, originals=0) if self._config.profile.originals_wait else unsent).any
         )
 
     def _pass_on_a_frame(self, aim: Aim) -> bool:
         frame = self._sensor.read(aim)
-        self.workflow.offer(aim, View.of(frame) if frame else None)
+        self.round.offer(aim, View.of(frame) if frame else None)
         if frame is None:
             self.stopping.wait(0.01)
         return frame is not None
@@ -146,20 +146,20 @@ class Daemon(ExitStack):
         if not self.enter_context(sole_holder(Path(config.data, "daemon.lock"))):
             raise InvalidValueError(f"a kit is running on {config.data} already")
         self.callback(self._sensor.close)
-        self.station = Station(
+        self.recorder = Recorder(
             self.store, load_calibration(config.thresholds), config.reserve_megabytes * 2**20, self._mail.set
         )
-        self.workflow = Workflow(self.station, config, gps.whereabouts)
-        self.workflow.listeners.append(lambda _: self._activity.set())
+        self.round = Round(self.recorder, config, gps.whereabouts)
+        self.round.listeners.append(lambda _: self._activity.set())
         warm_up()
-        self.post = Post(self.store, Path(config.token), config.profile, self._mail, self.station.learn)
+        self.uplink = Uplink(self.store, Path(config.token), config.profile, self._mail, self.recorder.learn)
 
         self.callback(self._join)
-        self._spawn("post", partial(self.post.run, self.stopping))
-        for name, reader, on_line in (("barcode", config.barcode, self.workflow.scan), ("gps", config.gps, gps.read)):
+        self._spawn("post", partial(self.uplink.run, self.stopping))
+        for name, reader, on_line in (("barcode", config.barcode, self.round.scan), ("gps", config.gps, gps.read)):
             if reader.path:
                 self._spawn(name, partial(readers.follow, reader, on_line, self.stopping))
-        control = self.enter_context(ControlServer(config.control_socket, self.obey))
+        control = self.enter_context(ControlServer(config.control_socket, self.execute))
         self._spawn("control", control.serve_forever)
         self.callback(control.shutdown)
         self.callback(self.stop)
@@ -168,19 +168,19 @@ class Daemon(ExitStack):
     def _start_extras(self) -> None:
         """Each is imported only where it is fitted, which saves a Pi time and memory."""
         if self._config.panel.fitted:
-            from edgeiris.kit.panel import Panel
+            from edgeiris.kit.devices.panel import Panel
 
             try:
-                panel = self.enter_context(closing(Panel(self._config.panel, self.workflow.act, self._pins)))
-                self.workflow.listeners.append(panel.show)
+                panel = self.enter_context(closing(Panel(self._config.panel, self.round.act, self._pins)))
+                self.round.listeners.append(panel.show)
             except SensorError as error:  # The phone page can still do the work.
-                self.workflow.fault(error)
+                self.round.fault(error)
                 log.error("%s", error)
         if self._config.console.port:
-            from edgeiris.kit.console.app import serve_console
+            from edgeiris.kit.console.phone import serve_console
 
             self.enter_context(
-                serve_console(self._config, self.store.keys, self.obey, lambda: self.workflow.progress().view)
+                serve_console(self._config, self.store.keys, self.execute, lambda: self.round.progress().view)
             )
 
     def _spawn(self, name: str, work: Callable[[], object]) -> None:

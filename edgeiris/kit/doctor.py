@@ -11,13 +11,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from edgeiris.errors import EdgeIrisError, InvalidValueError, SensorError
-from edgeiris.kit import control
+from edgeiris.kit.capture.viewfinder import View
+from edgeiris.kit.capture.warm_up import warm_up
 from edgeiris.kit.config import Config
-from edgeiris.kit.sensors.base import Aim
-from edgeiris.kit.sensors.choice import open_sensor
-from edgeiris.kit.sensors.irishield.sensor import IriShield
-from edgeiris.kit.viewfinder import View
-from edgeiris.kit.warm_up import warm_up
+from edgeiris.kit.console import control
+from edgeiris.kit.devices.choice import open_sensor
+from edgeiris.kit.devices.irishield.sensor import IriShield
+from edgeiris.kit.devices.sensor import Aim
 from edgeiris.records.events import Stamp
 from edgeiris.runtime import choose_segmenter, model_hashes, read_model
 from edgeiris.sync.link import Link, topic

@@ -10,11 +10,11 @@ from edgeiris.errors import ImageError
 from edgeiris.images import find_images
 from edgeiris.iris.bodies import SIDES, Side
 from edgeiris.iris.template import Spectrum
+from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.daemon import Daemon
-from edgeiris.kit.sensors.base import Aim, Frame
-from edgeiris.kit.sensors.folder import frame_from_file
-from edgeiris.kit.sensors.mock import MockSensor
-from edgeiris.kit.viewfinder import View
+from edgeiris.kit.devices.folder import frame_from_file
+from edgeiris.kit.devices.mock import MockSensor
+from edgeiris.kit.devices.sensor import Aim, Frame
 from edgeiris.records.events import MAX_LABEL, Purpose
 
 DRAWN_HOURS = 12.0
@@ -58,14 +58,14 @@ def replayed_folder(folder: Path, spectrum: Spectrum | None) -> list[Scene]:
 
 
 def rehearse(daemon: Daemon, scenes: Iterable[Scene], on_progress: Callable[[], object] = lambda: None) -> None:
-    """Play visits through the real workflow. A file that cannot be read is reported and passed over."""
+    """Play visits through the real round. A file that cannot be read is reported and passed over."""
     for scene in scenes:
         if daemon.stopping.is_set():
             return
         try:
             views = {side: View.of(fetch()) for side, fetch in scene.frames.items()}
         except ImageError as error:
-            daemon.workflow.fault(error)
+            daemon.round.fault(error)
         else:
-            daemon.workflow.take_whole(scene.body, scene.purpose, scene.hours_since_death, views)
+            daemon.round.take_whole(scene.body, scene.purpose, scene.hours_since_death, views)
         on_progress()

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from edgeiris.kit.uplink.outbox import unsent_by_kind
 from edgeiris.records import schema
 from edgeiris.records.database import count
 from edgeiris.records.events import Capture
 from edgeiris.records.schema import outbox, records
 from edgeiris.records.store import Ledger, Store
-from edgeiris.sync.outbox import unsent_by_kind
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Database:
         from alembic import command, config, util
 
         setup = config.Config()
-        setup.set_main_option("script_location", "edgeiris.records:migrations")
+        setup.set_main_option("script_location", "edgeiris:migrations")
         with self.writing() as connection:
             setup.attributes["connection"] = connection
             lock(connection, "migration")

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, closing
 
 from edgeiris import compress
-from edgeiris.gallery.home import Home
+from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.records.events import Capture, Compressed
 from edgeiris.records.record import Context, Record
 from edgeiris.sync.link import Link, topic
@@ -22,9 +22,9 @@ KITS, WINDOW = 50, 15  # Messages that each kit has in flight; together, fewer t
 class Sender:
     """A kit reduced to its wire traffic, sealed beforehand, so that the gallery has the processor."""
 
-    def __init__(self, home: Home, name: str, wake: threading.Event) -> None:
-        token = home.folder.parent / f"{name}.token"
-        self._keys = home.add_kit(name, token)
+    def __init__(self, gallery: GalleryFolder, name: str, wake: threading.Event) -> None:
+        token = gallery.path.parent / f"{name}.token"
+        self._keys = gallery.add_kit(name, token)
         self._last: Record | None = None
         self._channel, self._waiting, self._in_flight = Channel.of_kit(self._keys), list[bytes](), 0
         self.link = Link(self._keys, token, self._keys.broker, topic(self._keys.incident.id, name, "down"), wake)
@@ -54,16 +54,16 @@ class Sender:
 
 def run(setup: Setup) -> None:
     """Rates are of captures verified, stored and receipted."""
-    home, wake = setup.incident(), threading.Event()
-    home.change_settings(database=setup.postgresql)
+    gallery, wake = setup.incident(), threading.Event()
+    gallery.change_settings(database=setup.postgresql)
     with ExitStack() as stack:
-        store = stack.enter_context(closing(Home(home.folder).open_store()))
-        stack.enter_context(closing(started_broker(home, setup.folder / "broker.log")))
+        store = stack.enter_context(closing(GalleryFolder(gallery.path).open_store()))
+        stack.enter_context(closing(started_broker(gallery, setup.folder / "broker.log")))
         worker = stack.enter_context(
-            closing(Process([*EDGEIRIS, "gallery", "run", "--dir", home.folder], setup.folder / "log"))
+            closing(Process([*EDGEIRIS, "gallery", "run", "--dir", gallery.path], setup.folder / "log"))
         )
         worker.start()
-        senders = [Sender(home, f"kit-{n}", wake) for n in range(KITS)]
+        senders = [Sender(gallery, f"kit-{n}", wake) for n in range(KITS)]
         for sender in senders:
             stack.callback(sender.link.close)
         wait_for(lambda: "connected" in worker.log.read_text() and all(sender.link.connected for sender in senders))

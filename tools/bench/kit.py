@@ -29,12 +29,12 @@ def cpu_seconds(pid: int) -> float:
 
 def run(setup: Setup) -> None:
     """With the phone page on and no link, so that everything stays in the outbox."""
-    home = setup.incident()
+    gallery = setup.incident()
     (frames := setup.folder / "frames").mkdir()
     for n, pixels in enumerate(setup.frames[:20]):
         np.save(frames / f"{n}.npy", pixels)
     for size in (setup.sized(1000), setup.sized(10_000)):
-        home.add_kit(name := f"kit-{size}", token := setup.folder / f"{name}.token")
+        gallery.add_kit(name := f"kit-{size}", token := setup.folder / f"{name}.token")
         settings = {"token": str(token), "data": str(setup.folder / name), "console": {"port": free_port()}}
         (file := setup.folder / f"{name}.toml").write_text(tomli_w.dumps(settings))
         with closing(Config(str(token), str(setup.folder / name)).open_store()) as store:

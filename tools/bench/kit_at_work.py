@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import load_config
-from edgeiris.kit.console.app import live_jpeg
+from edgeiris.kit.console.phone import live_jpeg
 from edgeiris.kit.daemon import Daemon
-from edgeiris.kit.sensors.base import Frame
-from edgeiris.kit.viewfinder import View
+from edgeiris.kit.devices.sensor import Frame
 from tools.bench.measuring import milliseconds, report, resident_megabytes
 
 
@@ -37,9 +37,9 @@ def work(config: Path, frames: Path, captures: int) -> None:
         times, memory = [], []
         for n, frame in enumerate(stream(captures)):
             start = time.perf_counter()
-            kit.workflow.take_whole(f"NEW-{n}", "intake", None, {"right": View.of(frame)})
+            kit.round.take_whole(f"NEW-{n}", "intake", None, {"right": View.of(frame)})
             times.append(time.perf_counter() - start)
-            kit.workflow.act("void")  # The frames come round again, and must not be found on file.
+            kit.round.act("void")  # The frames come round again, and must not be found on file.
             while not compressed():
                 time.sleep(0.005)
             memory.append(resident_megabytes())

@@ -5,10 +5,10 @@ import time
 from contextlib import closing
 
 from edgeiris.demo.exercise import running_gallery
+from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import Config
 from edgeiris.kit.daemon import Daemon
-from edgeiris.kit.sensors.base import Frame
-from edgeiris.kit.viewfinder import View
+from edgeiris.kit.devices.sensor import Frame
 from edgeiris.records.database import count
 from edgeiris.records.schema import records
 from tools.bench.measuring import report
@@ -21,13 +21,13 @@ TRIALS = 8
 
 def run(setup: Setup) -> None:
     """Each capture leaves another image in the backlog, and comes at a random moment in the chunk under way."""
-    home, rng, waits = setup.incident(), random.Random(0), list[float]()
-    home.add_kit("site-1", token := setup.folder / "token")
+    gallery, rng, waits = setup.incident(), random.Random(0), list[float]()
+    gallery.add_kit("site-1", token := setup.folder / "token")
     with (
-        closing(started_broker(home, setup.folder / "log")),
-        closing(home.open_store()) as store,
-        running_gallery(home, store),
-        closing(Throttle(home.settings.broker.port)) as link,
+        closing(started_broker(gallery, setup.folder / "log")),
+        closing(gallery.open_store()) as store,
+        running_gallery(gallery, store),
+        closing(Throttle(gallery.settings.broker.port)) as link,
         Daemon(Config(str(token), str(setup.folder / "kit"), link="satellite", broker_port=link.port)) as kit,
     ):
 
@@ -35,11 +35,11 @@ def run(setup: Setup) -> None:
             with store.reading() as ledger:
                 return count(ledger.db, records, records.c.kind == "capture")
 
-        wait_for(lambda: kit.post.in_touch)
+        wait_for(lambda: kit.uplink.in_touch)
         link.bits_per_second = 2400
         for n, pixels in enumerate(setup.frames[: TRIALS + 1]):
             start = time.monotonic()
-            kit.workflow.take_whole(
+            kit.round.take_whole(
                 f"PM-33-{n:06}", "intake", 12, {"right": View.of(Frame(pixels, "benchmark", "nir", simulated=True))}
             )
             wait_for(lambda: captures() > len(waits))

@@ -7,7 +7,7 @@ from pathlib import Path
 from edgeiris import Template, enroll, read_image
 from edgeiris.arrays import Image
 from edgeiris.demo.broker import free_port
-from edgeiris.gallery.home import Home
+from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.images import find_images
 from edgeiris.synthetic import Conditions, capture
 
@@ -43,6 +43,8 @@ class Setup:
         """Of the frames."""
         return [enroll(frame, spectrum="nir", origin="postmortem") for frame in self.frames]
 
-    def incident(self, name: str = "gallery") -> Home:
+    def incident(self, name: str = "gallery") -> GalleryFolder:
         """A new exercise, with TLS on loopback."""
-        return Home.create(self.folder / name, "Benchmark", exercise=True, hosts=["127.0.0.1"], port=free_port())
+        return GalleryFolder.create(
+            self.folder / name, "Benchmark", exercise=True, hosts=["127.0.0.1"], port=free_port()
+        )

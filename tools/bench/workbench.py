@@ -10,7 +10,7 @@ import httpx
 import numpy as np
 
 from edgeiris.demo.broker import free_port
-from edgeiris.gallery.home import Home, Workbench
+from edgeiris.gallery.folder import GalleryFolder, Workbench
 from edgeiris.images import encode_png
 from edgeiris.iris.template import Origin
 from edgeiris.records.database import insert_new
@@ -24,13 +24,13 @@ from tools.strangers import unrelated
 SHOWN, REQUESTS = 20, 40
 
 
-def fill(home: Home, setup: Setup, cases: int) -> list[str]:
+def fill(gallery: GalleryFolder, setup: Setup, cases: int) -> list[str]:
     """Half bodies and half missing people, as real signed records. Returns the ids of those with full images.
 
     Matching so many would take too long, so candidates are drawn at random. One body in twenty has a `consistent` one.
     """
     rng, ids = random.Random(0), []
-    with closing(home.open_store()) as store, store.writing() as ledger:
+    with closing(gallery.open_store()) as store, store.writing() as ledger:
         rows = []
         for n, template in enumerate(unrelated(setup.templates, cases)):
             origin: Origin = "living" if n % 2 else "postmortem"
@@ -66,16 +66,16 @@ def fill(home: Home, setup: Setup, cases: int) -> list[str]:
 def run(setup: Setup) -> None:
     """At the 95th percentile."""
     for cases in (max(SHOWN, setup.sized(10_000)), max(SHOWN + 1, setup.sized(100_000))):
-        home, port, password = setup.incident(f"gallery-{cases}"), free_port(), secrets.token_hex()
-        home.change_settings(workbench=Workbench(port=port))
-        ids = fill(home, setup, cases)
-        home.accounts.set("examiner", "examiner", password)
-        home.accounts.set("admin", "admin", password)
+        gallery, port, password = setup.incident(f"gallery-{cases}"), free_port(), secrets.token_hex()
+        gallery.change_settings(workbench=Workbench(port=port))
+        ids = fill(gallery, setup, cases)
+        gallery.accounts.set("examiner", "examiner", password)
+        gallery.accounts.set("admin", "admin", password)
         print(f"  with {cases:,} cases:")
         with closing(
-            Process([*EDGEIRIS, "gallery", "run", "--serve", "--dir", home.folder], setup.folder / "log")
-        ) as gallery:
-            gallery.start()
+            Process([*EDGEIRIS, "gallery", "run", "--serve", "--dir", gallery.path], setup.folder / "log")
+        ) as worker:
+            worker.start()
             wait_for(partial(is_listening, port))
             with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=600) as client:
                 time_requests(client, password, ids, setup.frames[0].shape)

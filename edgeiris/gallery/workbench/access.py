@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from edgeiris.gallery.accounts import Role
-from edgeiris.gallery.audit import log_action
-from edgeiris.gallery.home import Home
+from edgeiris.gallery.admin.accounts import Role
+from edgeiris.gallery.admin.audit import log_action
+from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.records.store import Ledger, Store
 from edgeiris.web.logins import Logins
 
@@ -17,7 +17,7 @@ from edgeiris.web.logins import Logins
 class Site:
     """What every request works on."""
 
-    home: Home
+    gallery: GalleryFolder
     store: Store
     logins: Logins
     wake_matcher: Callable[[], object]
@@ -60,7 +60,7 @@ def _with_role(*roles: Role) -> Callable[[Request], Caller]:
     def caller(request: Request) -> Caller:
         site = site_of(request)
         session = site.logins.session(request)
-        account = site.home.accounts.find(session.user) if session else None
+        account = site.gallery.accounts.find(session.user) if session else None
         if not (session and account and account.password_hash == session.stamp):
             raise HTTPException(401, "Log in first.")
         if request.method != "GET" and not session.vouches_for(request.headers.get("X-CSRF-Token")):

@@ -11,12 +11,12 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Base64Bytes, BaseModel, Field, FiniteFloat
 from starlette.concurrency import run_in_threadpool
 
-from edgeiris.gallery import examining, quarantine
-from edgeiris.gallery.cases import CaseId
-from edgeiris.gallery.exhibits import Exhibit
-from edgeiris.gallery.import_plan import Item
-from edgeiris.gallery.importing import Imported, Importer
-from edgeiris.gallery.workbench import case_file, overview, pairing
+from edgeiris.gallery.casework import case_file, examining, overview, pairing
+from edgeiris.gallery.casework.captures import StoredCapture
+from edgeiris.gallery.casework.cases import CaseId
+from edgeiris.gallery.ingest import quarantine
+from edgeiris.gallery.transfer.import_plan import Item
+from edgeiris.gallery.transfer.importing import Imported, Importer
 from edgeiris.gallery.workbench.access import Admin, Anyone, Board, Caller, Examiner, site_of
 from edgeiris.images import decode_image
 from edgeiris.iris.bodies import Side
@@ -100,8 +100,8 @@ def log_in(login: Login, request: Request, response: Response) -> dict[str, str]
     site, name = site_of(request), login.name.strip().lower()
     if not site.logins.may_try(request):
         raise HTTPException(429, "Too many tries. Wait a minute.")
-    if not (account := site.home.accounts.check(name, login.password)):
-        site.log(name if site.home.accounts.find(name) else "(unknown)", "failed to log in")
+    if not (account := site.gallery.accounts.check(name, login.password)):
+        site.log(name if site.gallery.accounts.find(name) else "(unknown)", "failed to log in")
         raise HTTPException(401, "The name or the password is wrong.")
     site.log(name, "logged in")
     site.logins.start(request, response, session := Session(name, account.password_hash))
@@ -126,7 +126,7 @@ def get_overview(caller: Anyone, page: Page = 0) -> overview.Overview:
     """Kits, what is outstanding, and the queue."""
     caller.log("viewed the overview")
     with caller.site.store.reading() as ledger:
-        return overview.overview(caller.site.home, ledger, page)
+        return overview.overview(caller.site.gallery, ledger, page)
 
 
 @router.get("/cases")
@@ -143,7 +143,7 @@ def get_cases(
 def get_case(caller: Anyone, body: Label, origin: Origin = "postmortem") -> case_file.CaseFile:
     """A case's captures, history and ranked candidates."""
     with caller.site.store.reading() as ledger:
-        found = case_file.case_file(ledger, CaseId(origin, body), caller.site.home.calibration)
+        found = case_file.case_file(ledger, CaseId(origin, body), caller.site.gallery.calibration)
     caller.log("viewed a case", *(line.record for line in found.history[:1]))
     return found
 
@@ -152,7 +152,9 @@ def get_case(caller: Anyone, body: Label, origin: Origin = "postmortem") -> case
 def get_pair(caller: Anyone, a: str, b: str) -> pairing.Pairing:
     """Two captures compared, with what has been said of their cases."""
     with caller.site.store.reading() as ledger:
-        found = pairing.pairing(Exhibit.of(ledger, a), Exhibit.of(ledger, b), caller.site.home.calibration)
+        found = pairing.pairing(
+            StoredCapture.of(ledger, a), StoredCapture.of(ledger, b), caller.site.gallery.calibration
+        )
     caller.log("viewed a pair", found.a.id, found.b.id)
     return found
 
@@ -164,7 +166,7 @@ def correct(caller: Examiner, capture: str, new: NewCorrection) -> Made:
     return _record(
         caller,
         "corrected a capture",
-        lambda ledger: examining.correct(Exhibit.of(ledger, capture), new.pupil, new.iris, hidden, caller.name),
+        lambda ledger: examining.correct(StoredCapture.of(ledger, capture), new.pupil, new.iris, hidden, caller.name),
     )
 
 
@@ -172,8 +174,8 @@ def correct(caller: Examiner, capture: str, new: NewCorrection) -> Made:
 def request_original(caller: Examiner, capture: str) -> None:
     """Asks the kit for the original."""
     with caller.site.store.writing() as ledger:
-        examining.request_original(exhibit := Exhibit.of(ledger, capture), caller.name)
-        caller.log("asked for an original", exhibit.record.id, within=ledger)
+        examining.request_original(stored := StoredCapture.of(ledger, capture), caller.name)
+        caller.log("asked for an original", stored.record.id, within=ledger)
 
 
 @router.post("/aliases")
@@ -245,7 +247,7 @@ def get_audit(caller: Admin, before: Annotated[int, Query(ge=0, lt=2**31)] = 2**
 
 def _opinion(caller: Caller, stage: Stage, new: NewOpinion) -> Made:
     def give(ledger: Ledger) -> Record:
-        pair = Exhibit.of(ledger, new.a), Exhibit.of(ledger, new.b)
+        pair = StoredCapture.of(ledger, new.a), StoredCapture.of(ledger, new.b)
         return examining.give_opinion(*pair, stage, new.outcome, new.reasons, caller.name)
 
     return _record(caller, f"recorded a {stage}", give)

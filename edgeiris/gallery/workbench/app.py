@@ -14,8 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from edgeiris.errors import EdgeIrisError, StorageError
-from edgeiris.gallery.exhibits import UnknownRecordError
-from edgeiris.gallery.home import Home
+from edgeiris.gallery.casework.captures import UnknownRecordError
+from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.workbench import api, images, pages
 from edgeiris.gallery.workbench.access import Anyone, Site
 from edgeiris.records.store import Store
@@ -27,16 +27,16 @@ MAX_UPLOAD_BYTES, MAX_ANONYMOUS_BYTES = 64 * 2**20, 16 * 2**10
 
 
 def serve_workbench(
-    home: Home, store: Store, wake_matcher: Callable[[], object], host: str, port: int
+    gallery: GalleryFolder, store: Store, wake_matcher: Callable[[], object], host: str, port: int
 ) -> AbstractContextManager[str]:
     """Off loopback it shows the broker's certificate, which names the same hosts."""
-    return serving(guarded(workbench(home, store, wake_matcher)), host, port, home.broker_folder / "server.pem")
+    return serving(guarded(workbench(gallery, store, wake_matcher)), host, port, gallery.broker_folder / "server.pem")
 
 
-def workbench(home: Home, store: Store, wake_matcher: Callable[[], object]) -> FastAPI:
+def workbench(gallery: GalleryFolder, store: Store, wake_matcher: Callable[[], object]) -> FastAPI:
     """The routes. FastAPI's own documentation pages are off, since they load outside assets."""
     app = FastAPI(title="edgeiris workbench", version=version("edgeiris"), openapi_url=None)
-    app.state.site = Site(home, store, Logins("edgeiris-gallery"), wake_matcher)
+    app.state.site = Site(gallery, store, Logins("edgeiris-gallery"), wake_matcher)
     for router in (api.router, images.router, pages.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from edgeiris.arrays import Image
-from edgeiris.gallery.exhibits import Exhibit, UnknownRecordError
-from edgeiris.gallery.workbench import pairing
+from edgeiris.gallery.casework import pairing
+from edgeiris.gallery.casework.captures import StoredCapture, UnknownRecordError
 from edgeiris.gallery.workbench.access import Anyone, Examiner
 from edgeiris.images import RECONSTRUCTION_NOTE, encode_png
 from edgeiris.iris.overlay import small_overlay
@@ -18,19 +18,19 @@ def _png(pixels: Image, comment: str = "") -> Response:
     return Response(encode_png(pixels, comment), media_type="image/png")
 
 
-def _pixels(exhibit: Exhibit) -> Image:
-    if not exhibit.picture:
+def _pixels(stored: StoredCapture) -> Image:
+    if not stored.picture:
         raise UnknownRecordError("no image has arrived yet")
-    return exhibit.picture.pixels
+    return stored.picture.pixels
 
 
 @router.get("/captures/{capture}/picture.png")
 def picture(caller: Anyone, capture: str) -> Response:
     """The original in grey or, until that has arrived, the learned reconstruction, which says so inside."""
     with caller.site.store.reading() as ledger:
-        exhibit = Exhibit.of(ledger, capture)
-        response = _png(_pixels(exhibit), RECONSTRUCTION_NOTE if exhibit.is_reconstruction else "")
-    caller.log("viewed an image", exhibit.record.id)
+        stored = StoredCapture.of(ledger, capture)
+        response = _png(_pixels(stored), RECONSTRUCTION_NOTE if stored.is_reconstruction else "")
+    caller.log("viewed an image", stored.record.id)
     return response
 
 
@@ -38,9 +38,9 @@ def picture(caller: Anyone, capture: str) -> Response:
 def outlined(caller: Anyone, capture: str) -> Response:
     """A small copy with its outlines and mask."""
     with caller.site.store.reading() as ledger:
-        exhibit = Exhibit.of(ledger, capture)
-        drawn = small_overlay(_pixels(exhibit), exhibit.segmentation)
-    caller.log("viewed an image", exhibit.record.id)
+        stored = StoredCapture.of(ledger, capture)
+        drawn = small_overlay(_pixels(stored), stored.segmentation)
+    caller.log("viewed an image", stored.record.id)
     return _png(drawn)
 
 
@@ -48,8 +48,8 @@ def outlined(caller: Anyone, capture: str) -> Response:
 def strip(caller: Anyone, capture: str, turn: Annotated[float, Query(ge=-360, le=360)] = 0) -> Response:
     """The iris unwrapped, starting `turn` degrees clockwise from the image's right."""
     with caller.site.store.reading() as ledger:
-        response = _png(pairing.strip(exhibit := Exhibit.of(ledger, capture), turn))
-    caller.log("viewed an image", exhibit.record.id)
+        response = _png(pairing.strip(stored := StoredCapture.of(ledger, capture), turn))
+    caller.log("viewed an image", stored.record.id)
     return response
 
 
@@ -57,14 +57,14 @@ def strip(caller: Anyone, capture: str, turn: Annotated[float, Query(ge=-360, le
 def hidden(caller: Examiner, capture: str) -> Response:
     """What the mask leaves out, to start a correction from."""
     with caller.site.store.reading() as ledger:
-        return _png(pairing.hidden_layer(Exhibit.of(ledger, capture)))
+        return _png(pairing.hidden_layer(StoredCapture.of(ledger, capture)))
 
 
 @router.get("/pairs/{a}/{b}/agreement.png")
 def agreement(caller: Anyone, a: str, b: str) -> Response:
     """Blue where the two codes agree, orange where they differ, and grey where either is masked."""
     with caller.site.store.reading() as ledger:
-        pair = Exhibit.of(ledger, a), Exhibit.of(ledger, b)
-        if not (result := pairing.result_of(*pair, caller.site.home.calibration)):
+        pair = StoredCapture.of(ledger, a), StoredCapture.of(ledger, b)
+        if not (result := pairing.result_of(*pair, caller.site.gallery.calibration)):
             raise UnknownRecordError("these two have no templates that can be compared")
         return _png(pairing.agreement(*pair, result))

@@ -11,14 +11,14 @@ import jinja2
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
-from edgeiris.gallery import quarantine
-from edgeiris.gallery.examining import OUTCOMES
-from edgeiris.gallery.exhibits import Exhibit
+from edgeiris.gallery.casework.captures import StoredCapture
+from edgeiris.gallery.casework.case_file import CaptureCard
+from edgeiris.gallery.casework.examining import OUTCOMES
+from edgeiris.gallery.casework.overview import PAGE
+from edgeiris.gallery.casework.pairing import Geometry
+from edgeiris.gallery.ingest import quarantine
 from edgeiris.gallery.workbench import api
 from edgeiris.gallery.workbench.access import Admin, Anyone, Caller, Examiner
-from edgeiris.gallery.workbench.case_file import CaptureCard
-from edgeiris.gallery.workbench.overview import PAGE
-from edgeiris.gallery.workbench.pairing import Geometry
 from edgeiris.iris.template import Origin
 from edgeiris.runtime import model_hashes
 
@@ -57,7 +57,7 @@ _TEMPLATES.globals.update(case_url=_case_url, outcomes=OUTCOMES, version=version
 
 def render(page: str, caller: Caller | None, status: int = 200, **values: object) -> HTMLResponse:
     """A page in the house frame."""
-    incident = caller.site.home.keys.incident if caller else None
+    incident = caller.site.gallery.keys.incident if caller else None
     return HTMLResponse(
         _TEMPLATES.get_template(f"{page}.html").render(user=caller, incident=incident, **values), status
     )
@@ -98,7 +98,7 @@ def pair(caller: Anyone, a: str, b: str) -> HTMLResponse:
 @router.get("/pairs/{a}/{b}/report")
 def report(caller: Anyone, a: str, b: str) -> HTMLResponse:
     """For printing."""
-    found, calibration = api.get_pair(caller, a, b), caller.site.home.calibration
+    found, calibration = api.get_pair(caller, a, b), caller.site.gallery.calibration
     caller.log("opened a report", found.a.id, found.b.id)
     return render("report", caller, pair=found, calibration=calibration, models=model_hashes(), now=datetime.now(UTC))
 
@@ -107,9 +107,9 @@ def report(caller: Anyone, a: str, b: str) -> HTMLResponse:
 def correct(caller: Examiner, capture: str) -> HTMLResponse:
     """The outline and mask editor."""
     with caller.site.store.reading() as ledger:
-        exhibit = Exhibit.of(ledger, capture)
-        _ = exhibit.original
-        return render("correct", caller, capture=CaptureCard.of(exhibit), geometry=Geometry.of(exhibit))
+        stored = StoredCapture.of(ledger, capture)
+        _ = stored.original
+        return render("correct", caller, capture=CaptureCard.of(stored), geometry=Geometry.of(stored))
 
 
 @router.get("/quarantine")

@@ -1,0 +1,1 @@
+"""Accounts, erasure and the other work of whoever runs the gallery."""

@@ -1,0 +1,1 @@
+"""Taking in what kits send, and telling them what is new."""

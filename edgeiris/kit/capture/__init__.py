@@ -1,0 +1,1 @@
+"""The operator's round, and what it saves."""

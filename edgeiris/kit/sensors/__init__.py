@@ -1,1 +1,0 @@
-"""Sources of frames. This file stays light, since the camera's child process imports it."""

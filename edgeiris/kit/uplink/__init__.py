@@ -1,0 +1,1 @@
+"""What the kit owes the gallery, and what it learns from it."""
