@@ -9,6 +9,10 @@ class InvalidValueError(EdgeIrisError, ValueError):
     """An argument or a setting is outside what is allowed."""
 
 
+class UnknownRecordError(InvalidValueError):
+    """There is no such record or case, or it has been erased."""
+
+
 class ImageError(InvalidValueError):
     """A file or an array is not a usable image."""
 

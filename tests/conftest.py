@@ -23,6 +23,13 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        chosen = item.callspec.params.get("either_database") if hasattr(item, "callspec") else None
+        if {*item.fixturenames, chosen} & {"browser", "postgresql", "online", "secured", "link", "library"}:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def incident(tmp_path):
     with Incident(tmp_path) as made:

@@ -3,21 +3,31 @@
 import itertools
 import shutil
 from contextlib import ExitStack, closing
+from pathlib import Path
 
+from edgeiris.cases.sheet import Sheet
 from edgeiris.demo.broker import free_port
 from edgeiris.gallery.admin.erasure import open_store
 from edgeiris.gallery.admin.status import status
+from edgeiris.gallery.casework import examining
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.matcher import match_backlog
+from edgeiris.gallery.casework.rebuilding import rebuild
+from edgeiris.gallery.casework.tables import DERIVED, candidates, eyes
+from edgeiris.gallery.casework.tasks import queue
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.ingest import feed
 from edgeiris.gallery.ingest.receiver import Receiver
 from edgeiris.iris.calibration import packaged_calibration
+from edgeiris.kit.capture.hands import operate, press
 from edgeiris.kit.capture.recorder import Recorder
 from edgeiris.kit.capture.round import Round
+from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import Config
 from edgeiris.kit.status import Unsent
+from edgeiris.kit.uplink.compression import compress_next
 from edgeiris.kit.uplink.courier import Courier
-from edgeiris.kit.uplink.worker import compress_next
+from edgeiris.records.schema import records
 from edgeiris.records.verification import verify
 from edgeiris.sync.messages import Channel
 from tests.support import view
@@ -41,18 +51,41 @@ class Kit:
 
     def visit(self, body, right, left=None, *, seed=0, purpose="intake", hours=10):
         eyes = {side: view(identity, seed) for side, identity in (("right", right), ("left", left)) if identity}
-        self.round.take_whole(body, purpose, hours, eyes)
+        report = operate(self.round, body, eyes, purpose, hours)
         while compress_next(self.store, 0.3):
             pass
+        return report
+
+    def scan(self, *barcodes):
+        for text in barcodes:
+            self.round.scan(text)
         return self.round.progress().report
+
+    def show(self, identity, seed=0):
+        """Press the button with the camera on an eye."""
+        press(self.round, identity if isinstance(identity, View) else view(identity, seed))
+        return self.round.progress()
+
+    def restart(self):
+        self.close()
+        self.start()
+
+    def settings_file(self):
+        path = Path(f"{self.config.data}.toml")
+        path.write_text(f'token = "{self.config.token}"\ndata = "{self.config.data}"\ntoken_may_be_on_card = true')
+        return path
+
+    def sheet(self, body):
+        book = self.recorder.book(body)
+        return Sheet.of(book, book.case(body))
 
     def unsent(self):
         with self.store.reading() as ledger:
             return Unsent.count(ledger)
 
-    def records(self):
+    def records(self, apart_from=()):
         with self.store.reading() as ledger:
-            return list(ledger.select())
+            return list(ledger.select(records.c.id.not_in(apart_from)))
 
     def copy_card(self, copy):
         self.close()
@@ -69,13 +102,10 @@ class Kit:
 class Incident(ExitStack):
     def __init__(self, folder, *, exercise=False, tls=True, database=""):
         super().__init__()
-        self.folder = folder
-        self.gallery = GalleryFolder.create(
-            folder / "gallery", "Test", exercise=exercise, hosts=["127.0.0.1"], port=free_port(), tls=tls
-        )
-        settings = self.gallery.settings_file
-        settings.write_text(settings.read_text().replace('database = ""', f'database = "{database}"'))
-        self.gallery = GalleryFolder(self.gallery.path)
+        if not (path := folder / "gallery").exists():
+            made = GalleryFolder.create(path, "Test", exercise=exercise, hosts=["127.0.0.1"], port=free_port(), tls=tls)
+            made.change_settings(database=database)
+        self.folder, self.gallery = folder, GalleryFolder(path)
         self.restart()
 
     def restart(self):
@@ -109,6 +139,53 @@ class Incident(ExitStack):
     def status(self):
         with self.store.reading() as ledger:
             return status(self.gallery, ledger)
+
+    def sync(self, *kits):
+        """Until all hold the same records."""
+        for kit in (*kits, *kits):
+            self.exchange(kit)
+
+    def alerts(self):
+        return [(alert.body, alert.other) for alert in self.status().alerts]
+
+    def queue(self):
+        with self.store.reading() as ledger:
+            return queue(ledger)
+
+    def book(self, *numbers):
+        with self.store.reading() as ledger:
+            return Cases(ledger, self.gallery.calibration).book(numbers)
+
+    def mend(self, wanted):
+        with self.store.writing() as ledger:
+            record = examining.mend(Cases(ledger, self.gallery.calibration), wanted, "examiner")
+        match_backlog(self.gallery, self.store)
+        return record
+
+    def derived(self):
+        """The records, and every derived table but the ranked candidates, less what only orders its rows."""
+        with self.store.reading() as ledger:
+            rows = {
+                table.name: set(ledger.db.execute(table.select()))
+                for table in (records, *DERIVED)
+                if table not in (eyes, candidates)
+            }
+            return rows | {"eyes": {row[1:] for row in ledger.db.execute(eyes.select().where(eyes.c.key != ""))}}
+
+    def rebuild(self):
+        rebuild(self.gallery, self.store)
+        match_backlog(self.gallery, self.store)
+
+    def sheet(self, body):
+        with self.store.reading() as ledger:
+            return Sheet.of(*Cases(ledger, self.gallery.calibration).open(body))
+
+    def decide(self, pair, outcome):
+        with self.store.writing() as ledger:
+            examining.give_opinion(
+                Cases(ledger, self.gallery.calibration), pair, "decision", outcome, "Teeth.", "board"
+            )
+        match_backlog(self.gallery, self.store)
 
     def verify(self):
         with self.store.reading() as ledger:

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from functools import cache
@@ -21,6 +22,7 @@ from edgeiris.synthetic import Conditions, capture
 
 ROOT = Path(__file__).parent.parent
 FRESH = {"spectrum": "nir", "origin": "postmortem", "hours_since_death": 10}
+AWKWARD = ["<script>alert(1)</script>", "=cmd()", "../../x", "a#b+c&d=%41 ", "a\x1db\x1ec\x1f", "遺体-Łódź", "\"'>"]
 EDGEIRIS = [sys.executable, "-m", "edgeiris"]
 
 
@@ -84,6 +86,17 @@ def mosquitto(gallery):
     with process(program("mosquitto"), "-c", configuration, stderr=subprocess.DEVNULL) as broker:
         eventually(lambda: listening(gallery.settings.broker.port))
         yield broker
+
+
+@contextmanager
+def running(daemon):
+    thread = threading.Thread(target=daemon.run)
+    thread.start()
+    try:
+        yield
+    finally:
+        daemon.stop()
+        thread.join()
 
 
 def run(*arguments, status=0, **options):

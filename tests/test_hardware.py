@@ -10,7 +10,7 @@ import struct
 import subprocess
 import threading
 import tty
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -30,7 +30,7 @@ from edgeiris.kit.devices.irishield.sensor import IriShield
 from edgeiris.kit.devices.sensor import Aim
 from edgeiris.kit.devices.v4l2 import VideoCamera
 from edgeiris.kit.doctor import examine
-from tests.support import eventually, eye, program
+from tests.support import eventually, eye, program, running
 
 PANEL = PanelConfig(fitted=True)
 FIX = b"$GPRMC,120000.00,A,4807.038,N,01131.000,W,0.0,0.0,030127,,,A*4A\r\n"
@@ -171,17 +171,6 @@ class Bench(ExitStack):
 
     def faults(self):
         return " ".join(report.lines[0] for report in self.reports if report.signal is Signal.FAULT)
-
-
-@contextmanager
-def running(daemon):
-    thread = threading.Thread(target=daemon.run)
-    thread.start()
-    try:
-        yield
-    finally:
-        daemon.stop()
-        thread.join()
 
 
 def test_an_intake_and_its_checks_need_no_screen(incident, camera):

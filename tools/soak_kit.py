@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.capture.signals import Report, Signal
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import load_config
@@ -31,9 +32,7 @@ def main(folder: Path, captures: int, seconds_between: float) -> None:
             entry = {"body": f"PM-{identity}", "pixels": hashlib.sha256(pixels.tobytes()).hexdigest()}
             os.write(journal, f"{json.dumps(entry)}\n".encode())
             told.clear()
-            daemon.round.take_whole(
-                entry["body"], "intake", None, {"right": View.of(Frame(pixels, "soak", "nir", simulated=True))}
-            )
+            operate(daemon.round, entry["body"], {"right": View.of(Frame(pixels, "soak", "nir", simulated=True))})
             if any(report.signal is Signal.FAULT for report in told):
                 sys.exit(str(told[-1]))
             os.write(journal, f"{json.dumps(entry | {'saved': True})}\n".encode())

@@ -3,13 +3,18 @@
 import getpass
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from edgeiris.cli import mending
 from edgeiris.cli.files import Agency, Destination, ImageType, TransactionType
 from edgeiris.cli.gallery import HERE, Folder, catch_up, gallery_at, opened
 from edgeiris.cli.output import AsJson, note, progress, show
+
+if TYPE_CHECKING:
+    from edgeiris.gallery.folder import GalleryFolder
+    from edgeiris.records.store import Store
 
 app = typer.Typer()
 DateOrder = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="For dates such as 01/02/2027.")]
@@ -42,7 +47,7 @@ def import_images(
         )
         return
     with opened(folder) as (gallery, store):
-        importer = Importer(store, "postmortem" if postmortem else "living", getpass.getuser(), spectrum)
+        importer = Importer(store, "postmortem" if postmortem else "living", getpass.getuser(), spectrum, planned.visit)
         with progress("Importing", len(planned.items)) as advance:
             report = importer.run(planned.items, Imported(left_out=planned.left_out), advance)
         catch_up(gallery, store)
@@ -57,6 +62,9 @@ def export(
     kind: Annotated[Literal["iso", "an2", "png", "csv"], typer.Option("--format")] = "png",
     bodies: Annotated[list[str] | None, typer.Option("--body", help="Only this case. Repeatable.")] = None,
     living: Annotated[bool, typer.Option("--living", help="The ante-mortem collection.")] = False,
+    unplaced: Annotated[
+        bool, typer.Option("--unplaced", help="Only the visits that are not known to show their number's body.")
+    ] = False,
     image_type: ImageType = None,
     agency: Agency = "EDGEIRIS",
     destination: Destination = "UNKNOWN",
@@ -66,20 +74,63 @@ def export(
 ) -> None:
     """Write captures as standard files, unencrypted, with a CSV list of them."""
     from edgeiris.gallery.admin.audit import log_action
+    from edgeiris.gallery.casework.cases import Cases
     from edgeiris.gallery.transfer import exporting
     from edgeiris.interchange.nist import Agencies
 
     agencies = Agencies(agency, destination, transaction_type)
+    wanted = exporting.Wanted("living" if living else "postmortem", kind, int(image_type or 1), agencies, unplaced)
     with opened(folder) as (gallery, store):
         catch_up(gallery, store)
         with store.writing() as ledger:
-            cases = exporting.cases_in(ledger, "living" if living else "postmortem", bodies or [])
-            log_action(ledger, getpass.getuser(), f"exported {len(cases)} cases from the command line")
-        with store.reading() as ledger, progress("Exporting", len(cases)) as advance:
-            report = exporting.export(ledger, cases, output, kind, int(image_type or 1), agencies, advance)
+            numbers = exporting.numbers_to_export(Cases(ledger, gallery.calibration), wanted.origin, bodies or [])
+            log_action(ledger, getpass.getuser(), f"exported {len(numbers)} cases from the command line")
+        with store.reading() as ledger, progress("Exporting", len(numbers)) as advance:
+            report = exporting.export(Cases(ledger, gallery.calibration), numbers, output, wanted, advance)
     show(report, as_json)
     if report.not_exported:
         raise typer.Exit(1)
+
+
+@app.command()
+def case(body: str, folder: Folder = HERE, as_json: AsJson = False) -> None:
+    """Show a body's visits, findings and mends, with their codes."""
+    with opened(folder) as (gallery, store):
+        _show_case(gallery, store, body, as_json)
+
+
+@app.command(epilog=mending.EXAMPLES)
+def mend(
+    action: mending.Action,
+    body: str,
+    value: mending.Value = "",
+    code: mending.Code = "",
+    reason: mending.Reason = "",
+    folder: Folder = HERE,
+    as_json: AsJson = False,
+) -> None:
+    """Mend a slip with a new signed record, which reaches every kit."""
+    from edgeiris.cases.mends import Mend
+    from edgeiris.gallery.admin.audit import log_action
+    from edgeiris.gallery.casework import examining
+    from edgeiris.gallery.casework.cases import Cases
+
+    wanted, user = Mend(action, body, value, code, reason), getpass.getuser()
+    with opened(folder) as (gallery, store):
+        catch_up(gallery, store)
+        with store.writing() as ledger:
+            record = examining.mend(Cases(ledger, gallery.calibration), wanted, user)
+            log_action(ledger, user, f"mended a case from the command line: {action}", record.id)
+        _show_case(gallery, store, wanted.numbers[-1], as_json)
+
+
+def _show_case(gallery: "GalleryFolder", store: "Store", body: str, as_json: bool) -> None:
+    from edgeiris.cases.sheet import Sheet
+    from edgeiris.gallery.casework.cases import Cases
+
+    catch_up(gallery, store)
+    with store.reading() as ledger:
+        mending.show_case(Sheet.of(*Cases(ledger, gallery.calibration).open(body)), as_json)
 
 
 @app.command()
@@ -89,14 +140,14 @@ def reenrol(folder: Folder = HERE, as_json: AsJson = False) -> None:
 
     with opened(folder) as (gallery, store):
         with progress("Enrolling", None) as advance:
-            report = reenrol(store, getpass.getuser(), advance)
+            report = reenrol(gallery, store, getpass.getuser(), advance)
         catch_up(gallery, store)
     show(report, as_json)
 
 
 @app.command()
 def reconcile(folder: Folder = HERE, as_json: AsJson = False) -> None:
-    """Compare every body with every other and with every missing person, and queue what is consistent."""
+    """Compare every body with every other and with every missing person, and judge every case again."""
     from edgeiris.gallery.casework.reconciling import Reconciliation
 
     with opened(folder) as (gallery, store):

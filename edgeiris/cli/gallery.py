@@ -44,12 +44,11 @@ def opened(folder: Path) -> Iterator[tuple["GalleryFolder", "Store"]]:
 
 def catch_up(gallery: "GalleryFolder", store: "Store") -> None:
     """Match what a command has added, unless a running gallery will."""
+    from edgeiris.gallery.casework.deriving import awaiting_matching
     from edgeiris.gallery.casework.matcher import match_backlog
-    from edgeiris.records.database import count
-    from edgeiris.records.schema import backlog
 
     with store.reading() as ledger:
-        waiting = count(ledger.db, backlog)
+        waiting = awaiting_matching(ledger)
     with progress("Matching", waiting) as advance:
         match_backlog(gallery, store, advance)
 
@@ -135,7 +134,8 @@ def status(folder: Folder = HERE, as_json: AsJson = False) -> None:
     from edgeiris.gallery.admin.status import status
 
     with opened(folder) as (gallery, store), store.reading() as ledger:
-        show(status(gallery, ledger), as_json)
+        found = status(gallery, ledger)
+    show(found if as_json else {**vars(found), "alerts": [f"{a.code}  {a.text}" for a in found.alerts]}, as_json)
 
 
 @app.command()
@@ -229,6 +229,18 @@ def restore(file: Path, folder: Folder = HERE, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def rebuild(folder: Folder = HERE) -> None:
+    """Write the cases, findings, candidates and indexes again, from the records alone. Stop the gallery first."""
+    from edgeiris.gallery.casework.rebuilding import rebuild
+
+    with closing(gallery_at(folder).open_store()) as store:
+        rebuild(gallery_at(folder), store)
+    with opened(folder) as (gallery, store):
+        catch_up(gallery, store)
+    note("The derived tables are rebuilt")
+
+
+@app.command()
 def erase(
     body: str,
     living: Annotated[bool, typer.Option("--living", help="The case is in the ante-mortem collection.")] = False,
@@ -240,7 +252,11 @@ def erase(
     from edgeiris.gallery.admin.erasure import erase_case
 
     if not yes:
-        typer.confirm(f"Erase every image and template of {body!r}? This cannot be undone", abort=True, err=True)
+        typer.confirm(
+            f"Erase every image and template of {body!r}, under all its numbers? This cannot be undone",
+            abort=True,
+            err=True,
+        )
     with opened(folder) as (gallery, store):
         erased = erase_case(gallery, store, body, "living" if living else "postmortem", getpass.getuser())
         catch_up(gallery, store)

@@ -2,16 +2,21 @@
 
 import sys
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from edgeiris.cli import mending
+from edgeiris.cli.mending import show_case
 from edgeiris.cli.output import AsJson, log_progress, note, printable, show
 from edgeiris.cli.verification import verify_store
 from edgeiris.errors import InvalidValueError
 
 if TYPE_CHECKING:
+    from edgeiris.cases.mends import Mend
+    from edgeiris.cases.sheet import Sheet
     from edgeiris.kit.capture.signals import Report
     from edgeiris.kit.config import Config
 
@@ -45,22 +50,26 @@ def run(
     ] = False,
 ) -> None:
     """Run the daemon: capture, match, store and send."""
-    from edgeiris.kit import rehearsal
+    from msgspec.structs import replace
+
     from edgeiris.kit.daemon import Daemon
-    from edgeiris.kit.devices.mock import MockSensor
     from edgeiris.systemd import Notifier, stop_on_signals
 
     log_progress()
     settings, notifier = configured(config, token=token, data=data, link=link), Notifier()
+    if rehearsing := mock is not None or replay is not None:
+        from edgeiris.kit import rehearsal
+
+        settings = replace(settings, sensor=replace(settings.sensor, type="mock"))
     scenes = rehearsal.replayed_folder(replay, settings.sensor.spectrum) if replay else []
-    daemon = Daemon(settings, MockSensor() if mock is not None or replay else None)
+    daemon = Daemon(settings)
     stop_on_signals(daemon.stop)
     with daemon:
         daemon.round.listeners.append(_print_report)
         notifier.send("READY=1")
         note(f"{daemon.store.keys.name} is ready")
-        rehearsal.rehearse(daemon, scenes, notifier.feed_watchdog)
-        rehearsal.rehearse(daemon, rehearsal.new_bodies(daemon, mock or 0), notifier.feed_watchdog)
+        if rehearsing:
+            rehearsal.rehearse(daemon, chain(scenes, rehearsal.new_bodies(daemon, mock or 0)), notifier.feed_watchdog)
         daemon.run(notifier.feed_watchdog, until_sent=until_sent)
         notifier.send("STOPPING=1")
 
@@ -88,6 +97,39 @@ def capture(
     terminal = Terminal(configured(config, data=data).control_socket, lambda line: print(printable(line), flush=True))
     if not terminal.work(sys.stdin, body, purpose, hours):
         raise typer.Exit(1)
+
+
+@app.command()
+def case(body: str, config: ConfigFile = None, data: Data = None, as_json: AsJson = False) -> None:
+    """Show a body's visits, findings and mends, with their codes. The daemon must be running."""
+    show_case(_ask_daemon(configured(config, data=data), body), as_json)
+
+
+@app.command(epilog=mending.EXAMPLES)
+def mend(
+    action: mending.Action,
+    body: str,
+    value: mending.Value = "",
+    code: mending.Code = "",
+    reason: mending.Reason = "",
+    config: ConfigFile = None,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Mend a slip with a new signed record, with or without a link. The daemon must be running."""
+    from edgeiris.cases.mends import Mend, check_reason
+
+    check_reason(wanted := Mend(action, body, value, code, reason))
+    show_case(_ask_daemon(configured(config, data=data), wanted.numbers[-1], wanted), as_json)
+
+
+def _ask_daemon(settings: "Config", body: str, mend: "Mend | None" = None) -> "Sheet":
+    from edgeiris.kit.console.control import Command, send
+
+    state = send(settings.control_socket, Command(mend=mend, case=body))
+    if state.refusal or state.case is None:
+        raise InvalidValueError(state.refusal)
+    return state.case
 
 
 @app.command()

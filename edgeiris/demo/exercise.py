@@ -10,6 +10,7 @@ from pathlib import Path
 from edgeiris.demo.broker import embedded_broker, free_port
 from edgeiris.errors import EdgeIrisError
 from edgeiris.gallery.admin.erasure import open_store
+from edgeiris.gallery.casework.deriving import awaiting_matching
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.service import Service
 from edgeiris.kit.config import Config, SensorConfig
@@ -35,7 +36,7 @@ class Exercise:
         def outstanding() -> object:
             owed = [unsent for kit in (self.site, self.mortuary) if kit.healthy() and (unsent := kit.unsent()).any]
             with self.store.reading() as ledger:
-                return owed or ledger.deferred(1)
+                return owed or awaiting_matching(ledger)
 
         wait_for_none(outstanding, "the kits to deliver")
 

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from edgeiris.codec import decompress
 from edgeiris.demo.exercise import Exercise
 from edgeiris.demo.story import Story
 from edgeiris.gallery.casework.pictures import compressed_copy
+from edgeiris.gallery.casework.tables import candidates
 from edgeiris.images import decode_image
 from edgeiris.kit.status import status
-from edgeiris.records.events import Capture
-from edgeiris.records.schema import entries, matches, records
+from edgeiris.records.events import Capture, Match
+from edgeiris.records.schema import records
 
 
 @dataclass(frozen=True)
@@ -58,13 +57,10 @@ def score(story: Story, exercise: Exercise) -> Outcome:
         in_order = sorted(found, key=lambda record: (record.header.author == "mortuary", record.header.sequence))
         captures = {record.id: record.event for record in in_order if isinstance(record.event, Capture)}
         files = [(ledger.attachment(record) or b"", compressed_copy(ledger, record) or b"") for record in captures]
-        consistent = ledger.db.execute(
-            matches.select().where(matches.c.verdict == "consistent").order_by(matches.c.distance)
-        ).all()
-        alerts = sa.select(entries.c.body, entries.c.other).where(
-            entries.c.kind == "alert", entries.c.author == "mortuary"
-        )
-        flagged = {body for body, other in ledger.db.execute(alerts) if story.truth.get(other) == story.truth[body]}
+        matches = candidates.select().where(candidates.c.verdict == "consistent").order_by(candidates.c.distance)
+        consistent = ledger.db.execute(matches).all()
+        on_kit = [record.event for record in ledger.select(records.c.kind == "match", records.c.author == "mortuary")]
+        flagged = {m.body for m in on_kit if isinstance(m, Match) and story.truth[m.other] == story.truth[m.body]}
 
     order = {record: n for n, record in enumerate(captures)}
     eye = {record: (story.truth[capture.body], capture.side) for record, capture in captures.items()}

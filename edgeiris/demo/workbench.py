@@ -12,6 +12,7 @@ from edgeiris.demo.exercise import Exercise
 from edgeiris.gallery.admin.accounts import Role
 from edgeiris.gallery.casework import examining
 from edgeiris.gallery.casework.captures import StoredCapture
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.pairing import Geometry
 from edgeiris.gallery.transfer.import_plan import Item
 from edgeiris.gallery.transfer.importing import Importer
@@ -44,11 +45,13 @@ def stage(exercise: Exercise) -> None:
     exercise.settle()
     with exercise.store.writing() as ledger:
         *_, last = ledger.select(records.c.kind == "capture", records.c.author == "site")
-        stored = StoredCapture.of(ledger, last.id)
+        stored = StoredCapture.of(cases := Cases(ledger, exercise.gallery.calibration), last.id)
         geometry = Geometry.of(stored)
         assert geometry
         pupil, iris = ([(x + 24, y) for x, y in outline] for outline in (geometry.pupil, geometry.iris))
-        examining.correct(stored, pupil, iris, np.zeros(stored.original.shape, bool), "demo (wrongly, on purpose)")
+        examining.correct(
+            cases, stored, pupil, iris, np.zeros(stored.original.shape, bool), "demo (wrongly, on purpose)"
+        )
     exercise.settle()
 
 

@@ -104,7 +104,7 @@ class Service:
                     while matcher and not self._stopping.is_set():
                         if matcher.step():
                             self._mail.set()
-                            self._stopping.wait(0.005)  # Lets intake have the database.
+                            self._stopping.wait(0.005)  # Lets the receiver have the database.
                         else:
                             self._to_match.wait(POLL_SECONDS)
                             self._to_match.clear()

@@ -25,13 +25,21 @@ class BodyResult:
     sides_swapped: bool = False
 
 
-def compare_bodies(a: Eyes, b: Eyes, *, calibration: Calibration | None = None) -> BodyResult:
-    """Compare every (side, template) of one body with every one of another, since sides get mixed up."""
+def other_side(side: Side) -> Side:
+    """The other eye."""
+    return "left" if side == "right" else "right"
+
+
+def compare_bodies(a: Eyes, b: Eyes, *, comparisons: int = 1, calibration: Calibration | None = None) -> BodyResult:
+    """Compare every (side, template) of one body with every one of another, since sides get mixed up.
+
+    `comparisons` is the number of bodies that `a` is being compared with.
+    """
     calibration = calibration or packaged_calibration()
     if any(side not in (*SIDES, None) for side, _ in (*a, *b)):
         raise InvalidValueError("a side is 'right', 'left' or None")
     pairs = [
-        ((side_a, side_b), compare(one, other, comparisons=len(a) * len(b), calibration=calibration))
+        ((side_a, side_b), compare(one, other, comparisons=comparisons * len(a) * len(b), calibration=calibration))
         for (side_a, one), (side_b, other) in product(a, b)
     ]
     if not pairs:

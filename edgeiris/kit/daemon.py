@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from edgeiris.cases.sheet import Sheet
 from edgeiris.errors import EdgeIrisError, InvalidValueError, SensorError
 from edgeiris.files import sole_holder
 from edgeiris.iris.calibration import load_calibration
@@ -21,17 +22,17 @@ from edgeiris.kit.config import Config
 from edgeiris.kit.console.control import Command, ControlServer, State
 from edgeiris.kit.devices import readers
 from edgeiris.kit.devices.choice import open_sensor
-from edgeiris.kit.devices.mock import MockSensor
 from edgeiris.kit.devices.sensor import Aim, Sensor
 from edgeiris.kit.status import Unsent
 from edgeiris.kit.uplink.worker import Uplink
+from edgeiris.records.record import checked_label
 from edgeiris.runtime import choose_segmenter
 
 if TYPE_CHECKING:
     import gpiozero
 
 log = logging.getLogger(__name__)
-STALL_SECONDS = 120  # The post thread is taken for stuck after this long in one turn.
+STALL_SECONDS = 120  # The uplink's thread is taken for stuck after this long in one turn.
 
 
 class Daemon(ExitStack):
@@ -101,6 +102,7 @@ class Daemon(ExitStack):
             self.round.scan(command.value)
         elif command.action:
             self.round.act(command.action, command.value)
+        sheet, refusal = self._mend_and_look_up(command)
         now, good = self.round.progress(), self.recorder.known.calibration.conflict_clarity
         clarity = now.view.quality.clarity if now.view and now.view.quality else 0
         return State(
@@ -121,7 +123,26 @@ class Daemon(ExitStack):
             lines=now.report.lines,
             in_touch=self.uplink.in_touch,
             unsent=asdict(self.unsent()),
+            both_eyes_done=now.both_eyes_done,
+            case=sheet,
+            refusal=refusal,
         )
+
+    def _mend_and_look_up(self, command: Command) -> tuple[Sheet | None, str | None]:
+        """A refusal goes only to whoever asked, since the panel may be showing another body's result."""
+        sheet, refusal = None, None
+        try:
+            if command.mend:
+                self.round.mend(command.mend)
+        except EdgeIrisError as error:
+            refusal = str(error)
+        try:
+            if command.case is not None:
+                book = self.recorder.book(checked_label(command.case, "body number"))
+                sheet = Sheet.of(book, self.recorder.known.case_in(book, command.case))
+        except EdgeIrisError as error:
+            refusal = refusal or str(error)
+        return sheet, refusal
 
     def _all_sent(self) -> bool:
         unsent = self.unsent()
@@ -141,7 +162,7 @@ class Daemon(ExitStack):
         config, gps = self._config, readers.Gps()
         choose_segmenter(config.segmenter)
         self.store = self.enter_context(closing(config.open_store()))
-        if isinstance(self._sensor, MockSensor) and not self.store.keys.incident.exercise:
+        if config.sensor.type == "mock" and not self.store.keys.incident.exercise:
             raise InvalidValueError("the mock sensor cannot be used in a real incident; use an exercise's token")
         if not self.enter_context(sole_holder(Path(config.data, "daemon.lock"))):
             raise InvalidValueError(f"a kit is running on {config.data} already")
@@ -155,8 +176,9 @@ class Daemon(ExitStack):
         self.uplink = Uplink(self.store, Path(config.token), config.profile, self._mail, self.recorder.learn)
 
         self.callback(self._join)
-        self._spawn("post", partial(self.uplink.run, self.stopping))
-        for name, reader, on_line in (("barcode", config.barcode, self.round.scan), ("gps", config.gps, gps.read)):
+        self._spawn("uplink", partial(self.uplink.run, self.stopping))
+        scan = readers.once_each(self.round.scan)
+        for name, reader, on_line in (("barcode", config.barcode, scan), ("gps", config.gps, gps.read)):
             if reader.path:
                 self._spawn(name, partial(readers.follow, reader, on_line, self.stopping))
         control = self.enter_context(ControlServer(config.control_socket, self.execute))
@@ -173,6 +195,7 @@ class Daemon(ExitStack):
             try:
                 panel = self.enter_context(closing(Panel(self._config.panel, self.round.act, self._pins)))
                 self.round.listeners.append(panel.show)
+                panel.show(self.round.progress().report)
             except SensorError as error:  # The phone page can still do the work.
                 self.round.fault(error)
                 log.error("%s", error)

@@ -10,6 +10,7 @@ from edgeiris.errors import ImageError
 from edgeiris.images import find_images
 from edgeiris.iris.bodies import SIDES, Side
 from edgeiris.iris.template import Spectrum
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.daemon import Daemon
 from edgeiris.kit.devices.folder import frame_from_file
@@ -25,7 +26,7 @@ class Scene:
     """One visit. Its frames are fetched when its turn comes."""
 
     body: str
-    frames: Mapping[Side | None, Callable[[], Frame]]
+    frames: Mapping[Side, Callable[[], Frame]]
     purpose: Purpose = "intake"
     hours_since_death: float | None = None
 
@@ -43,8 +44,8 @@ def new_bodies(daemon: Daemon, number: int) -> Iterator[Scene]:
 
 
 def replayed(tag: str, path: Path, spectrum: Spectrum | None = None, purpose: Purpose = "intake") -> Scene:
-    """A visit of one image."""
-    return Scene(tag, {None: partial(frame_from_file, path, spectrum, simulated=True)}, purpose)
+    """A visit of one image, which is shown when the right eye is asked for."""
+    return Scene(tag, {"right": partial(frame_from_file, path, spectrum, simulated=True)}, purpose)
 
 
 def replayed_folder(folder: Path, spectrum: Spectrum | None) -> list[Scene]:
@@ -58,7 +59,7 @@ def replayed_folder(folder: Path, spectrum: Spectrum | None) -> list[Scene]:
 
 
 def rehearse(daemon: Daemon, scenes: Iterable[Scene], on_progress: Callable[[], object] = lambda: None) -> None:
-    """Play visits through the real round. A file that cannot be read is reported and passed over."""
+    """Play visits. A file that cannot be read is reported and passed over."""
     for scene in scenes:
         if daemon.stopping.is_set():
             return
@@ -67,5 +68,5 @@ def rehearse(daemon: Daemon, scenes: Iterable[Scene], on_progress: Callable[[], 
         except ImageError as error:
             daemon.round.fault(error)
         else:
-            daemon.round.take_whole(scene.body, scene.purpose, scene.hours_since_death, views)
+            operate(daemon.round, scene.body, views, scene.purpose, scene.hours_since_death)
         on_progress()

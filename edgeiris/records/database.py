@@ -1,7 +1,10 @@
 """Opening, migrating and copying databases. All that differs between SQLite and PostgreSQL is here."""
 
+import os
+import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -51,9 +54,12 @@ class Database:
         with self.reading() as source, target.writing() as copy:
             if count(copy, schema.records):
                 raise StorageError(f"{target.name} holds records already; nothing was copied over them")
-            for table in schema.metadata.sorted_tables:
+            theirs = _tables(source)
+            for name, table in _tables(copy).items():
                 copy.execute(table.delete())
-                for rows in source.execute(table.select().execution_options(yield_per=64)).mappings().partitions():
+                for rows in (
+                    source.execute(theirs[name].select().execution_options(yield_per=64)).mappings().partitions()
+                ):
                     copy.execute(table.insert(), [dict(row) for row in rows])
                 if not target.file and (column := table.autoincrement_column) is not None:
                     counter = sa.func.pg_get_serial_sequence(table.name, column.name)
@@ -88,6 +94,27 @@ class Database:
         except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StorageError(f"cannot use {self.name}: {cause}") from error
+
+
+@contextmanager
+def scratch_copy(path: Path) -> Iterator[Path]:
+    """Opening a database migrates it, which must not happen to a backup or to somebody's card."""
+    # Not in /tmp, which on a Pi may be memory.
+    with tempfile.TemporaryDirectory(prefix="edgeiris-", dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
+        try:
+            for file in filter(Path.exists, (path, path.with_name(f"{path.name}-wal"))):
+                shutil.copyfile(file, Path(folder, file.name))
+        except OSError as error:
+            raise StorageError(
+                f"cannot copy {path} to {folder}: {error.strerror}; TMPDIR names another place"
+            ) from error
+        yield Path(folder, path.name)
+
+
+def _tables(connection: sa.Connection) -> Mapping[str, sa.Table]:
+    found = sa.MetaData()
+    found.reflect(connection)
+    return found.tables
 
 
 def _sqlite_engine(path: Path) -> sa.Engine:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from edgeiris.iris.bodies import Side
-from edgeiris.iris.template import TEMPLATE_BYTES, Origin, Spectrum
+from edgeiris.iris.template import MAX_HOURS, TEMPLATE_BYTES, Origin, Spectrum
 from edgeiris.iris.verdicts import Verdict
 
 MAX_LABEL, MAX_TEXT = 100, 4000
@@ -20,7 +20,14 @@ Body = Annotated[str, Meta(pattern=r"\A[^\x00]*[^\x00\s][^\x00]*\Z", max_length=
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 TemplateBytes = Annotated[bytes, Meta(min_length=4, max_length=2 * TEMPLATE_BYTES)]
 Outline = Annotated[list[tuple[float, float]], Meta(min_length=3, max_length=360)]
+Code = Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}\Z")]  # Names a visit, a capture or a finding within a case.
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Hours = Annotated[float, Meta(ge=0, le=MAX_HOURS)]
 Purpose = Literal["intake", "transfer", "release"]
+# What the kit held under a number when a visit began: a body with no usable iris is no reference.
+OnFile = Literal["nothing", "body", "reference"]
+Role = Literal["intake", "check"]
+Outcome = Verdict | Literal["unknown"]  # Unknown: there was no reference to check against.
 Stage = Literal["conclusion", "review", "decision"]
 _CLOCK_WAS_SET = 1_790_000_000  # A Pi with no clock wakes before this date.
 
@@ -78,6 +85,8 @@ class Capture(Event, frozen=True):
     lossy: bool
     simulated: bool
     note: Text = ""  # Never passed to a kit.
+    on_file: OnFile | None = None  # None in records of format 1.
+    sitting: Count = 0  # How often the visit had been interrupted.
 
 
 class Compressed(Event, frozen=True):
@@ -97,6 +106,7 @@ class MissingEye(Event, frozen=True):
     side: Side
     visit: Label
     reason: Label
+    hours_since_death: Hours | None = None
 
 
 class Custody(Event, frozen=True):
@@ -105,21 +115,100 @@ class Custody(Event, frozen=True):
     body: Body
     visit: Label
     purpose: Purpose
-    verdict: Verdict | Literal["unknown"]  # Unknown: the kit held no earlier capture under this number.
+    verdict: Outcome
+    hours_since_death: Hours | None = None
+    on_file: OnFile | None = None
 
 
-class Void(Event, frozen=True):
-    """Records made under a mis-scanned tag. They are kept, but no longer searched."""
+class Match(Event, frozen=True):
+    """A search found one iris in two captures that were filed under different numbers."""
 
     body: Body
-    records: list[RecordId]
+    capture: RecordId
+    other: Body
+    other_capture: RecordId
+    other_origin: Origin
+    comparisons: Annotated[int, Meta(ge=1)]  # The size of that search, on which the verdict rests.
 
 
 class Alert(Event, frozen=True):
-    """One iris under two numbers or, with no `other`, two people under one. From a kit or the gallery."""
+    """Format 1's `Match`, which names no captures. With no `other`, it says only that a check conflicted."""
 
     body: Body
     other: Body | None
+
+
+class Void(Event, frozen=True):
+    """A visit or a capture should not have been made. Its records are kept, but no longer count."""
+
+    body: Body
+    records: list[RecordId]  # All that a kit of format 1 goes by. Only the author's own count.
+    subject: Code | None = None  # A visit or a capture, whoever made it.
+    reason: Text = ""
+
+
+class Refiling(Event, frozen=True):
+    """A visit, or one capture, belongs under this number. Of several, the one of highest rank holds."""
+
+    body: Body
+    subject: Code
+    rank: Count
+    to: Body
+    role: Role
+    reason: Text
+    placed_with: Code | None = None  # The intake that a person vouched against. If that goes, their word goes too.
+
+
+class SideCorrection(Event, frozen=True):
+    """Which eye a capture shows."""
+
+    body: Body
+    subject: Code
+    rank: Count
+    side: Side
+    reason: Text
+
+
+class HoursCorrection(Event, frozen=True):
+    """The hours since death at a visit."""
+
+    body: Body
+    subject: Code
+    rank: Count
+    hours_since_death: Hours | None
+    reason: Text
+
+
+class Alias(Event, frozen=True):
+    """Two numbers are one body."""
+
+    body: Body
+    alias: Body
+    reason: Text = ""
+
+
+class Resolution(Event, frozen=True):
+    """A person looked into a finding, and nothing needs mending."""
+
+    body: Body
+    finding: Code
+    reason: Text
+
+
+class Release(Event, frozen=True):
+    """A body left on other evidence than its eyes. This is never a pass."""
+
+    body: Body
+    recipient: Label
+    reason: Text
+
+
+class Withdrawal(Event, frozen=True):
+    """A mend is taken back."""
+
+    body: Body
+    record: RecordId
+    reason: Text
 
 
 class Correction(Event, frozen=True):
@@ -131,13 +220,6 @@ class Correction(Event, frozen=True):
     template: TemplateBytes | None
     pupil: Outline | None = None
     iris: Outline | None = None
-
-
-class Alias(Event, frozen=True):
-    """Another number that a body has gone by. Nothing is merged."""
-
-    body: Body
-    alias: Body
 
 
 class Opinion(Event, frozen=True):
@@ -169,8 +251,11 @@ class Erasure(Event, frozen=True):
     records: list[RecordId]
 
 
-KitEvent = Capture | Compressed | CameraTemplate | MissingEye | Custody | Void | Alert
-AnyEvent = KitEvent | Correction | Alias | Opinion | Request | Acceptance | Erasure
+VisitEvent = Capture | MissingEye | Custody
+SubjectMend = Refiling | SideCorrection | HoursCorrection
+MendEvent = Void | SubjectMend | Alias | Resolution | Release | Withdrawal
+KitEvent = VisitEvent | Compressed | CameraTemplate | Match | Alert | MendEvent
+AnyEvent = KitEvent | Correction | Opinion | Request | Acceptance | Erasure
 
 
 def kind_of(event: Event | type[Event]) -> str:

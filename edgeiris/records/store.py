@@ -1,7 +1,7 @@
 """Records and their attachments, encrypted at rest."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from edgeiris.errors import FormatError, InvalidValueError, StorageError
 from edgeiris.records import schema
-from edgeiris.records.database import Database, insert_new, lock, upsert
+from edgeiris.records.database import Database, insert_new, lock, scratch_copy, upsert
 from edgeiris.records.events import AnyEvent
 from edgeiris.records.keys import Cipher, Credentials, derive
 from edgeiris.records.record import Context, Record
@@ -20,6 +20,11 @@ from edgeiris.records.schema import attachments, erased, records, settings
 
 log = logging.getLogger(__name__)
 _BY_ID = records.select().where(records.c.id == sa.bindparam("id"))
+_BY_IDS = (
+    sa.select(records.c.id, records.c.signed, records.c.content)
+    .where(records.c.id.in_(sa.bindparam("ids", expanding=True)), records.c.content.is_not(None))
+    .order_by(records.c.position)
+)
 _SIGNED = sa.select(records.c.signed).where(records.c.id == sa.bindparam("id"))
 _HAS_ATTACHMENT = sa.select(attachments.c.record).where(attachments.c.record == sa.bindparam("id"))
 _HEAD = (
@@ -34,7 +39,6 @@ _ERASED = sa.select(erased.c.record).where(erased.c.record.in_([sa.bindparam("id
 class Rank(IntEnum):
     """Whose work is done first."""
 
-    PERSON = 0
     FIELD = 1
     BULK = 2
 
@@ -108,7 +112,14 @@ class Ledger:
 
     def select(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Record]:
         """Records, in the order that they came. One that has rotted on the disk is logged and passed over."""
-        for row in self.db.execute(records.select().where(*conditions).order_by(records.c.position)):
+        return self._readable(self.db.execute(records.select().where(*conditions).order_by(records.c.position)))
+
+    def many(self, record_ids: Collection[str]) -> Iterator[Record]:
+        """Those of these records that are here and have not been erased."""
+        return self._readable(self.db.execute(_BY_IDS, {"ids": list(record_ids)}))
+
+    def _readable(self, rows: Iterable[sa.Row[Any]]) -> Iterator[Record]:
+        for row in rows:
             try:
                 yield self.record_in(row)
             except FormatError as error:
@@ -137,14 +148,12 @@ class Ledger:
         ids = [*record_ids, *about]
         insert_new(self.db, erased, [{"record": record_id} for record_id in record_ids])
         self.db.execute(records.update().where(records.c.id.in_(ids)).values(content=None))
-        for table in (attachments, schema.chunks, schema.backlog, schema.shares, schema.imported):
+        for table in (attachments, schema.backlog):
             self.db.execute(table.delete().where(table.c.record.in_(ids)))
-        self.db.execute(schema.shares.delete().where(schema.shares.c.about.in_(ids)))
-        self.db.execute(schema.outbox.delete().where(schema.outbox.c.record.in_(ids), schema.outbox.c.part != "record"))
         return ids
 
     def defer(self, record: Record, rank: Rank = Rank.FIELD) -> None:
-        """Note that a record awaits slow work. A bulk import waits behind the field, and both behind a person."""
+        """Note that a record awaits slow work. A bulk import waits behind the field."""
         self.db.execute(schema.backlog.insert(), {"record": record.id, "rank": rank})
 
     def deferred(self, limit: int) -> Sequence[str]:
@@ -213,7 +222,7 @@ class Store:
         """Fill an empty store from a backup. Returns the record count."""
         if not path.is_file():
             raise StorageError(f"there is no backup at {path}")
-        with closing(Store(path, self.keys)) as backup:
+        with scratch_copy(path) as copy, closing(Store(copy, self.keys)) as backup:
             return backup.database.copy_to(self.database)
 
     def close(self) -> None:

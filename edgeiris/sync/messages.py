@@ -6,17 +6,17 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from edgeiris.cases.facts import Fact
 from edgeiris.errors import FormatError
-from edgeiris.records.events import AnyEvent, Compact, RecordId
+from edgeiris.records.events import Compact, Count, RecordId
 from edgeiris.records.keys import SIGNATURE_BYTES, Cipher, Credentials, is_signed
-from edgeiris.records.record import ID_BYTES, Record, decode
+from edgeiris.records.record import ID_BYTES, decode
 
 VERSION = b"\x01"
 MAX_MESSAGE_BYTES = 1_000_000
 MAX_CHUNK_BYTES = 512 * 1024
 MAX_MARKS = 16
 Id = Annotated[bytes, Meta(min_length=ID_BYTES, max_length=ID_BYTES)]
-Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Run = Annotated[str, Meta(pattern=r"\A[0-9a-f]{12}\Z")]
 Marks = Annotated[list[tuple[Run, Count]], Meta(max_length=MAX_MARKS)]
 Cursor = tuple[Count, RecordId] | None  # The last entry of the feed that a kit has had.
@@ -77,27 +77,15 @@ class Welcome(Compact, frozen=True, tag=3):
     marks: Marks
 
 
-class Share(Compact, frozen=True):
-    """What a kit may know of another's record."""
-
-    record: RecordId
-    author: str
-    about: RecordId | None
-    event: AnyEvent
-
-    @classmethod
-    def of(cls, record: Record, event: AnyEvent) -> "Share":
-        """A record, with this as its event."""
-        return cls(record.id, record.header.author, record.header.about, event)
-
-
 class Page(Compact, frozen=True, tag=4):
     """A part of the feed. Erasures come as whole records, so that kits can return them after a restore."""
 
     after: Cursor
     cursor: Cursor
-    shares: list[Share]
+    facts: list[Fact]  # Of the kinds that format 1 has.
     erasures: list[Delivery]
+    # Apart, because a kit of format 1 ignores a field that it does not know, but not a kind. None from such a gallery.
+    later_facts: list[Fact] | None = None
 
 
 class Announce(Compact, frozen=True, tag=5):

@@ -21,8 +21,7 @@ from edgeiris.interchange.files import images_in
 from edgeiris.kit.capture.signals import Signal
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.tables import read_table
-from tests.gallery.test_workbench import AWKWARD
-from tests.support import eye, run, run_json, template
+from tests.support import AWKWARD, eye, run, run_json, template
 
 CLEAN = "file,reference,eye,name,date\nin/a.png,007,left,Zoë Ng,2024-03-25\nb.png,AM-2,right,,\n"
 
@@ -151,7 +150,7 @@ def test_import_takes_every_format_gives_reasons_and_resumes(either_database, fo
     }
     incident.exchange(kit)
     assert (len(kit.recorder.known), incident.verify().sound) == (1, True)
-    assert erase_case(incident.gallery, incident.store, "c", "living", "lead") == 1
+    assert erase_case(incident.gallery, incident.store, "c", "living", "lead") == 2  # With its match.
     assert Importer(incident.store, "living", "again").run(plan(folder / "c.iso", None).items, Imported()).imported == 1
 
 
@@ -171,7 +170,12 @@ def test_export_keeps_text_as_text_and_says_what_is_lossy(incident, tmp_path, ki
         fast.visit(body, 1)
     thin.visit("thin", 2), incident.exchange(fast), incident.exchange(thin)
     report = run_json("gallery", "export", out := tmp_path / "out", "--format", kind, "--dir", incident.gallery.path)
-    assert report == {"files": len(AWKWARD) + 1, "lossy_reconstructions": 1, "not_exported": {}}
+    assert report == {
+        "files": len(AWKWARD) + 1,
+        "lossy_reconstructions": 1,
+        "not_exported": {},
+        "unplaced_visits_left_out": {},
+    }
     rows = {row["reference"]: row for row in csv.DictReader(io.StringIO((out / "captures.csv").read_text("utf-8-sig")))}
     assert set(rows) == {*AWKWARD, "thin", "'=cmd()"} - {"=cmd()"}
     assert {path.name for path in out.rglob("*")} == {"captures.csv", *(row["file"] for row in rows.values())}
@@ -198,12 +202,11 @@ def test_reenrolment_remakes_old_templates_and_sends_them_to_the_kits(either_dat
     with monkeypatch.context() as patch:
         patch.setattr(View, "template", lambda *_: replace(template(9), encoder="00000000"))
         for each, body, identity in ((kit, "PM-1", 1), (thin, "PM-2", 2)):
-            patch.setattr(each.recorder.known, "search", lambda _: [])
             each.visit(body, identity), incident.exchange(each)
     assert kit.visit("PM-1", 1, seed=1, purpose="transfer").signal is Signal.INCONCLUSIVE
 
     for expected in ({"remade": 1, "originals_requested": 1}, {"remade": 1}, {"remade": 0, "originals_requested": 0}):
-        assert msgspec.to_builtins(reenrol(incident.store, "lead", print)).items() >= expected.items()
+        assert msgspec.to_builtins(reenrol(incident.gallery, incident.store, "lead", print)).items() >= expected.items()
         match_backlog(incident.gallery, incident.store), incident.exchange(thin), incident.exchange(kit)
     kit.close(), kit.start()
     assert [kit.visit(f"PM-{n}", n, seed=2, purpose="release").signal for n in (1, 2)] == [Signal.PASS] * 2

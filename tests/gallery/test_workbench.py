@@ -3,7 +3,7 @@ import http.client
 import json
 import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 import numpy as np
@@ -14,12 +14,12 @@ from edgeiris.demo.workbench import BADLY_OUTLINED
 from edgeiris.gallery.casework.matcher import match_backlog
 from edgeiris.gallery.workbench.app import serve_workbench, workbench
 from edgeiris.images import encode_png, is_lossy
-from tests.support import EDGEIRIS, eye, process
+from edgeiris.kit.capture.signals import Signal
+from tests.support import AWKWARD, EDGEIRIS, eye, process
 
 expect.set_options(timeout=60_000)
 PASSWORD = "a long test password"
 ROLES = {"viewer": "viewer", "first": "examiner", "second": "examiner", "board": "board", "admin": "admin"}
-AWKWARD = ["<script>alert(1)</script>", "=cmd()", "../../x", "a#b+c&d=%41 ", "a\x1db\x1ec\x1f", "遺体-Łódź", "\"'>"]
 
 
 class Desk:
@@ -36,6 +36,13 @@ class Desk:
                     "/api/login", json={"name": name, "password": PASSWORD}
                 ).json()["csrf"]
             yield client
+
+    @contextmanager
+    def page(self, browser, name):
+        with self.client(name) as client, closing(browser.new_page()) as page:
+            cookie = {"name": "edgeiris-gallery", "value": client.cookies["edgeiris-gallery"], "url": self.address}
+            page.context.add_cookies([cookie])
+            yield page
 
 
 @pytest.fixture
@@ -209,17 +216,20 @@ def test_awkward_text_stays_text(desk, browser):
     with desk.client("first") as client:
         assert sorted(case["body"] for case in client.get("/api/cases").json()) == sorted(AWKWARD)
         assert [case["body"] for case in client.get("/api/cases", params={"find": "%"}).json()] == [AWKWARD[3]]
-        page = browser.new_page()
-        page.context.add_cookies(
-            [{"name": "edgeiris-gallery", "value": client.cookies["edgeiris-gallery"], "url": desk.address}]
+    with desk.page(browser, "first") as page:
+        page.goto(desk.address)
+        assert (page.locator("#queue a.number").all_text_contents(), page.locator("main script").count()) == (
+            sorted(AWKWARD)[:2],
+            0,
         )
-    for path in ("/", "/cases"):
-        page.goto(desk.address + path)
+        expect(page.locator("#queue")).to_contain_text(AWKWARD[0])
+        page.goto(f"{desk.address}/cases")
         assert set(page.locator("a.number").all_text_contents()) == set(AWKWARD)
-    for body, link in [(link.text_content(), link.get_attribute("href")) for link in page.locator("a.number").all()]:
-        page.goto(desk.address + link)
-        assert (page.locator("h1 .number").text_content(), page.locator("main script").count()) == (body, 0)
-    page.close()
+        for body, link in [
+            (link.text_content(), link.get_attribute("href")) for link in page.locator("a.number").all()
+        ]:
+            page.goto(desk.address + link)
+            assert (page.locator("h1 .number").text_content(), page.locator("main script").count()) == (body, 0)
 
 
 def test_a_reconstruction_is_labelled_and_the_original_can_be_asked_for(desk, pair):
@@ -249,18 +259,52 @@ def test_a_reconstruction_is_labelled_and_the_original_can_be_asked_for(desk, pa
         )
 
 
-def test_an_alias_merges_nothing(desk, pair):
+def test_an_alias_makes_two_numbers_one_body(desk, pair):
     with desk.client("first") as client:
         client.post("/api/aliases", json={"body": "PM-1", "alias": "PM-2"}).raise_for_status()
         one, two = (client.get("/api/case", params={"body": body}).json() for body in ("PM-1", "PM-2"))
-        assert (one["aliases"], two["aliases"], len(one["captures"]), len(two["captures"])) == (
-            ["PM-2"],
-            ["PM-1"],
-            1,
-            1,
-        )
+        assert (one["body"], one["aliases"], len(one["captures"]), two) == ("PM-1", ["PM-2"], 2, one)
+        assert [(f["state"], "(by first at gallery)" in f["what"]) for f in one["findings"]] == [("resolved", True)]
+        assert client.get("/api/overview").json()["bodies"] == 1
+        desk.incident.exchange(desk.kit)
+        assert desk.kit.visit("PM-2", 1, seed=2, purpose="release").signal is Signal.PASS
         client.post("/api/aliases", json={"body": "PM-1", "alias": "Harbour-7"}).raise_for_status()
         assert [case["body"] for case in client.get("/api/cases?find=harbour").json()] == ["PM-1"]
+
+
+def test_a_slip_is_mended_in_the_workbench_and_reaches_the_kit(desk, browser, tmp_path):
+    kit = desk.incident.kit("a")
+    kit.visit("PM-1", 1, 2), kit.visit("PM-1", 5, 6, purpose="release"), desk.incident.exchange(kit)
+    with desk.client("admin") as client:
+        client.post("/api/imports?body=AM-5", content=encode_png(eye(5, 2))).raise_for_status()
+        match_backlog(desk.incident.gallery, desk.incident.store)
+        dead, missing = (client.get(f"/api/case?{query}").json() for query in ("body=PM-1", "body=AM-5&origin=living"))
+    assert [row["verdict"] for row in dead["among_the_missing"]] == ["inconclusive"]
+    assert missing["among_the_dead"][0]["body"].startswith("the body presented under PM-1")
+    with desk.page(browser, "first") as page:
+        page.goto(desk.address), page.screenshot(path=tmp_path / "queue.png")
+        page.locator("#queue a.number").first.click()
+        (visit := page.locator(".visit.unplaced")).get_by_text("Mend this visit").click()
+        page.screenshot(path=tmp_path / "case.png", full_page=True)
+        visit.get_by_label("The right number").first.fill("PM-2")
+        visit.get_by_role("button", name="Refile", exact=True).click()
+        expect(page.locator("#findings")).to_contain_text("refiled under PM-2, as its intake (by first at gallery)")
+        page.screenshot(path=tmp_path / "mended.png", full_page=True)
+    desk.incident.exchange(kit)
+    assert kit.visit("PM-2", 5, 6, seed=1, purpose="release").signal is Signal.PASS
+
+
+def test_a_review_answers_the_conclusion_that_was_on_the_screen(desk, pair):
+    with desk.client("first") as client:
+        said = [
+            client.post("/api/conclusions", json=pair | {"outcome": outcome, "reasons": "x"}).json()["record"]
+            for outcome in ("same eye", "different eyes")
+        ]
+    with desk.client("second") as client:
+        review = client.post("/api/reviews", json=pair | {"outcome": "agrees", "reasons": "x", "answers": said[0]})
+        assert f'name="answers" value="{said[1]}"' in client.get("/pairs/{a}/{b}".format(**pair)).text
+    with desk.incident.store.reading() as ledger:
+        assert ledger.get(review.json()["record"]).header.about == said[0]
 
 
 def test_a_finding_stays_in_the_queue_until_the_board_decides(desk, pair):

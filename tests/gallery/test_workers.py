@@ -9,11 +9,11 @@ import pytest
 from edgeiris.gallery.casework.matcher import match_backlog
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.ingest.receiver import Receiver
+from edgeiris.gallery.ingest.tables import runs
 from edgeiris.kit.uplink import outbox
 from edgeiris.kit.uplink.worker import Uplink
 from edgeiris.records import schema
 from edgeiris.records.database import count
-from edgeiris.records.events import Alert
 from edgeiris.sync.messages import Delivery
 from edgeiris.sync.profiles import LinkProfile
 from tests.incident import Incident
@@ -73,10 +73,10 @@ def test_two_workers_take_in_fifty_kits_while_one_is_killed(shared, tmp_path):
             (thread := threading.Thread(target=post.run, args=[stopping])).start()
             for undo in (thread.join, wake.set, stopping.set):
                 stack.callback(undo)
-        eventually(lambda: rows(schema.runs) == 2 and rows(schema.attachments) > 10)
+        eventually(lambda: rows(runs) == 2 and rows(schema.attachments) > 10)
         workers[0].kill()
         assert rows(schema.attachments) < KITS * EACH
-        eventually(lambda: not any(map(unsent, stores)) and not rows(schema.backlog), 600)
+        eventually(lambda: not any(map(unsent, stores)) and not shared.status().awaiting_matching, 600)
     found, verified = shared.status(), shared.verify()
     assert (found.captures, found.originals, found.in_quarantine, verified.sound) == (
         KITS * EACH + 2,
@@ -104,7 +104,7 @@ def test_a_matching_pair_that_reaches_two_workers_at_the_same_moment_is_found(sh
     for thread in [thread for kit in kits if not (thread := threading.Thread(target=deliver, args=[kit])).start()]:
         thread.join()
     match_backlog(shared.gallery, shared.store)
-    assert shared.status().alerts in ([Alert("PM-0", "PM-1")], [Alert("PM-1", "PM-0")])
+    assert shared.alerts() == [("PM-0", "PM-1")]
 
 
 def test_an_incident_moves_to_postgresql_and_carries_on(incident, postgresql):
@@ -117,9 +117,9 @@ def test_an_incident_moves_to_postgresql_and_carries_on(incident, postgresql):
     incident.restart()
     other = incident.kit("b")
     other.visit("PM-2", 1, seed=1), incident.exchange(other), incident.exchange(kit)
-    assert (incident.status().originals, incident.status().alerts, incident.verify().sound) == (
+    assert (incident.status().originals, incident.alerts(), incident.verify().sound) == (
         2,
-        [Alert("PM-2", "PM-1")],
+        [("PM-1", "PM-2")],
         True,
     )
     assert not list(incident.gallery.path.glob("gallery.db*"))
@@ -137,4 +137,4 @@ def test_the_gallerys_index_is_only_a_cache(incident, tmp_path, mishap):
         (index / "index.json").write_bytes(stale if mishap == "stale" else b"{")
     other = incident.kit("b")
     other.visit("PM-3", 1, 2, seed=1), incident.exchange(other)
-    assert incident.status().alerts == [Alert("PM-3", "PM-2")]
+    assert incident.alerts() == [("PM-2", "PM-3")]

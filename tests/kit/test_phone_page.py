@@ -6,10 +6,13 @@ from playwright.sync_api import expect
 
 from edgeiris.demo.broker import free_port
 from edgeiris.kit.config import ConsoleConfig, SensorConfig
+from edgeiris.kit.console.control import MAX_COMMAND_BYTES
 from edgeiris.kit.daemon import Daemon
+from edgeiris.kit.devices.mock import MockSensor
+from edgeiris.kit.rehearsal import drawn, rehearse
 from edgeiris.web import serving
 from tests.incident import Incident
-from tests.test_hardware import running
+from tests.support import running
 
 expect.set_options(timeout=60_000)
 TAG = "PM-7 <script>alert(1)</script>"
@@ -62,6 +65,28 @@ def test_a_whole_intake_and_recheck_on_a_phone(kit, browser, tmp_path):
     page.close()
 
 
+def test_a_slip_is_mended_on_a_phone(kit, browser, tmp_path):
+    sensor = MockSensor(0)
+    rehearse(kit, [drawn("PM-9", sensor), drawn(TAG, sensor, eyes_of="PM-9")])
+    page = browser.new_page(viewport={"width": 360, "height": 640}, is_mobile=True, ignore_https_errors=True)
+    page.on("dialog", lambda dialog: dialog.accept("PM-9"))
+    page.goto(kit.address)
+    page.get_by_label("Password").fill(kit.store.keys.console_password)
+    page.get_by_role("button", name="Log in").click()
+    page.get_by_text("Look up or mend a body").click()
+    for number, shown in (("PM-09", "did you mean 'PM-9'?"), (TAG.lower(), "Nobody passes")):
+        page.get_by_label("Its number").fill(number), page.get_by_role("button", name="Open", exact=True).click()
+        expect(page.locator("#mending")).to_contain_text(shown)
+    page.screenshot(path=tmp_path / "finding.png", full_page=True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_role("button", name="Refile", exact=True).click()
+    expect(page.locator("#headline")).to_have_text("Mended")
+    assert [visit.standing for visit in kit.recorder.book("PM-9").case("PM-9").visits] == ["intake", "passed"]
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator("#case")).to_contain_text("Nobody passes")
+    page.close()
+
+
 def test_nothing_is_shown_or_done_without_the_login(kit):
     with httpx.Client(
         base_url=kit.address, verify=ssl._create_unverified_context(), trust_env=False, timeout=60
@@ -74,6 +99,6 @@ def test_nothing_is_shown_or_done_without_the_login(kit):
         ] == [401] * 3
         assert client.post("/login", json={"value": kit.store.keys.console_password}).status_code == 204
         assert client.post("/state", json=tag).status_code == 403
-        assert client.post("/state", content=b"x" * 5000).status_code == 413
+        assert client.post("/state", content=b"x" * (MAX_COMMAND_BYTES + 1)).status_code == 413
         assert kit.round.aim is None
         assert [client.post("/login", json={"value": "guess"}).status_code for _ in range(6)] == [401] * 5 + [429]

@@ -13,8 +13,7 @@ from edgeiris.kit.console.terminal import Terminal
 from edgeiris.kit.daemon import Daemon
 from edgeiris.records.events import MissingEye
 from tests.incident import Incident
-from tests.support import ROOT, eventually, eye, run, view
-from tests.test_hardware import running
+from tests.support import ROOT, eventually, eye, refusal, run, run_json, running, view
 
 
 @pytest.fixture
@@ -22,12 +21,6 @@ def kit(incident):
     made = incident.kit("a")
     made.visit("PM-1", 1, 2)
     return made
-
-
-def show(kit, identity, seed=0):
-    shown = view(identity, seed)
-    kit.round.offer(kit.round.aim, replace(shown, frame=replace(shown.frame, still=True)))
-    return kit.round.progress()
 
 
 def events(kit, kind):
@@ -44,7 +37,8 @@ def events(kit, kind):
         ("PM-1", (5, 6), None, Signal.INCONCLUSIVE),
         ("PM-1", (3, None), 10, Signal.INCONCLUSIVE),
         ("PM-1", (None, None), 10, Signal.INCONCLUSIVE),
-        ("pm-1", (3, 4), 10, Signal.UNKNOWN),
+        ("PM-01", (3, 4), 10, Signal.UNKNOWN),
+        ("pm-1", (5, 6), 10, Signal.ALARM),
         ("PM-2", (1, None), 10, Signal.ALARM),
     ],
 )
@@ -67,18 +61,18 @@ def test_nothing_else_looks_or_sounds_like_a_pass():
 
 def test_one_iris_under_two_numbers_is_told_at_the_first_eye(kit):
     kit.round.scan("PM-2")
-    report = show(kit, 1, 1).report
+    report = kit.show(1, 1).report
     assert (report.signal, report.lines[0]) == (Signal.ALARM, "this iris is on file as 'PM-1'")
 
 
 def test_the_number_and_hours_clear_after_each_body(kit):
     for text in (" Ünter/#+ 7 ", "EI:HOURS:12.5", "EI:OPERATOR:team b"):
         kit.round.scan(text)
-    show(kit, 3)
-    assert show(kit, 4).body is None
+    kit.show(3)
+    assert kit.show(4).body is None
     kit.round.act("capture")
     assert kit.round.progress().report.lines == ("scan a tag first",)
-    kit.round.scan("PM-3"), show(kit, 5)
+    kit.round.scan("PM-3"), kit.show(5)
     assert [(e.body, e.hours_since_death) for e in events(kit, "capture")[2:]] == [(" Ünter/#+ 7 ", 12.5)] * 2 + [
         ("PM-3", None)
     ]
@@ -88,10 +82,10 @@ def test_the_number_and_hours_clear_after_each_body(kit):
 def test_a_frame_of_the_last_eye_is_not_taken_for_the_next(kit):
     kit.round.scan("PM-2")
     stale = kit.round.aim
-    show(kit, 3)
+    kit.show(3)
     kit.round.offer(stale, replace(view(4), frame=replace(view(4).frame, still=True)))
     assert len(events(kit, "capture")) == 3
-    progress = show(kit, 3, 1)
+    progress = kit.show(3, 1)
     assert (progress.side, "same eye again" in progress.report.lines[0]) == ("left", True)
 
 
@@ -115,7 +109,7 @@ def test_missing_eyes_are_recorded_with_their_reasons(kit):
         MissingEye("PM-2", "right", visit, "destroyed"),
         MissingEye("PM-2", "left", visit, "not captured"),
     ]
-    assert kit.round.progress().report.signal is Signal.RETAKE
+    assert kit.round.progress().report.signal is Signal.NO_IRIS
 
 
 @pytest.mark.parametrize("text", [" ", "x" * 101, "a\0b", "PM-\udcff", "EI:DANCE", "EI:HOURS:3", "EI:FINISH"])
@@ -124,9 +118,11 @@ def test_a_bad_scan_is_refused_and_starts_nothing(kit, text):
     assert (kit.round.progress().report.signal, kit.round.aim) == (Signal.FAULT, None)
 
 
-@pytest.mark.parametrize("text", ["PM-3", "EI:HOURS:soon", "EI:HOURS:-1", "EI:HOURS:5", "EI:TRANSFER"])
+@pytest.mark.parametrize(
+    "text", ["PM-3", "EI:HOURS:soon", "EI:HOURS:-1", "EI:HOURS:1,200", "EI:REFILE:PM-3", "EI:TRANSFER"]
+)
 def test_a_body_in_hand_is_not_disturbed(kit, text):
-    kit.round.scan("PM-2"), show(kit, 3), kit.round.scan(text)
+    kit.round.scan("PM-2"), kit.show(3), kit.round.scan(text)
     progress = kit.round.progress()
     assert (progress.report.signal, progress.body, progress.side, progress.purpose) == (
         Signal.FAULT,
@@ -183,6 +179,22 @@ def test_the_terminal_does_an_intake_and_a_check(tmp_path):
         )
         with pytest.raises(EdgeIrisError, match="running on"), Daemon(config):
             pass
+
+
+def test_the_terminal_shows_and_mends_a_case_with_no_link(tmp_path):
+    with (
+        Incident(tmp_path, exercise=True) as drill,
+        Daemon(config := drill.config("a", sensor=SensorConfig("mock", burst_seconds=0.2), operator="lead")) as kit,
+        running(kit),
+    ):
+        where = "--data", config.data
+        run("kit", "capture", "PM-1", *where, input="\n\n")
+        assert "intake: taken in" in run("kit", "case", "pm-1", *where).stdout
+        assert run_json("kit", "mend", "hours", "PM-1", "30", *where)["hours_since_death"] == 30
+        assert "give the reason" in refusal("kit", "mend", "release", "PM-1", "the family", *where)
+        assert "not on this kit" in refusal("kit", "mend", "void", "PM-2", *where)
+        told = run("kit", "capture", "PM-1", *where, input="EI:RELEASE-ON:teeth\nthe family\n", status=1).stdout
+        assert told.splitlines()[-1].startswith("Released on other evidence: Released to the family")
 
 
 def test_the_shipped_configuration_loads():

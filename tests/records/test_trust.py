@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 from edgeiris.errors import EdgeIrisError, FormatError
 from edgeiris.gallery.admin.erasure import erase_case
 from edgeiris.gallery.casework.matcher import match_backlog
+from edgeiris.gallery.casework.tables import DERIVED
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.ingest import feed, quarantine
 from edgeiris.gallery.ingest.bundles import recover_card, seed
+from edgeiris.gallery.ingest.tables import chunks, rejects
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.capture.signals import Signal
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.devices.mock import MockSensor
@@ -93,7 +96,7 @@ def test_an_altered_image_is_kept_out_and_the_true_one_still_arrives(incident, k
     assert incident.status().originals == 1
 
 
-def test_a_kit_cannot_void_anothers_captures(incident, kit):
+def test_a_list_of_records_voids_none_of_another_kits(incident, kit):
     other, third = incident.kit("b"), incident.kit("c")
     with other.store.writing() as ledger:
         outbox.enqueue(ledger, ledger.write(Void("PM-1", [kit.records()[0].id])))
@@ -101,8 +104,7 @@ def test_a_kit_cannot_void_anothers_captures(incident, kit):
         incident.exchange(each)
     assert len(kit.recorder.known) == len(third.recorder.known) == 1
     third.visit("PM-9", 1, seed=1), incident.exchange(third)
-    with incident.store.reading() as ledger:
-        assert [row.verdict for row in ledger.db.execute(schema.matches.select())] == ["consistent"]
+    assert incident.alerts() == [("PM-1", "PM-9")]
 
 
 def test_a_revoked_kits_records_wait_in_quarantine(incident, kit, caplog, tmp_path):
@@ -126,7 +128,7 @@ def test_a_forged_receipt_is_refused_even_from_a_holder_of_the_token(incident, k
 def test_a_replay_changes_nothing(incident, kit):
     def tables():
         with incident.store.reading() as ledger:
-            kept = (schema.records, schema.attachments, schema.entries, schema.matches, schema.chunks, schema.rejects)
+            kept = (schema.records, schema.attachments, chunks, rejects, *DERIVED)
             return [ledger.db.execute(table.select()).all() for table in kept]
 
     sent, before = incident.exchange(kit), tables()
@@ -150,7 +152,7 @@ def test_one_bad_message_blocks_nothing(incident, kit, rubbish, depth):
 
 
 def test_exercises_and_incidents_cannot_mix(incident, kit, tmp_path, caplog):
-    kit.round.take_whole("PM-2", "intake", None, {"right": View.of(MockSensor(0).read(Aim("PM-2", "right")))})
+    operate(kit.round, "PM-2", {"right": View.of(MockSensor(0).read(Aim("PM-2", "right")))})
     assert (kit.round.progress().report.signal, len(kit.recorder.known)) == (Signal.FAULT, 1)
     with Incident(tmp_path / "drill", exercise=True) as drill:
         assert_kept_out(
@@ -177,6 +179,7 @@ def test_a_stolen_card_shows_no_image_template_or_number(incident, kit):
         b"DSI\1",
         b"PM-1",
         b"PM-2",
+        b"pm-1",
         template(1).bits[:16],
         template(2).bits[:16],
         kit.store.keys.secret,
@@ -197,10 +200,10 @@ def test_a_lost_token_loses_nothing(incident, kit):
 
 def test_kits_get_no_images_operators_or_notes(incident):
     kit = incident.kit("a", operator="A. Person")
-    kit.visit("PM-1", 1), incident.exchange(kit)
+    kit.visit("PM-1", 1), kit.scan("EI:RELEASE-ON:A. Person knew the face", "A. Person"), incident.exchange(kit)
     with incident.store.reading() as ledger:
         page = msgspec.msgpack.encode(feed.page(ledger, Pull(None, 100_000), "b"))
-    assert (b"PM-1" in page, b"A. Person" in page, len(page) < 1300) == (True, False, True)
+    assert (b"PM-1" in page, b"release" in page, b"A. Person" in page, len(page) < 1400) == (True, True, False, True)
 
 
 def test_plain_mqtt_is_refused_off_loopback(tmp_path):
@@ -221,15 +224,15 @@ def test_erasure_reaches_the_kits_and_leaves_history_verifiable(either_database)
     incident.exchange(kit), incident.exchange(other)
     assert (
         erase_case(incident.gallery, incident.store, "PM-1", "postmortem", "lead") == 3
-    )  # Capture, custody and alert.
+    )  # Capture, custody and match.
     incident.exchange(kit), incident.exchange(other)
 
     assert (incident.status().originals, incident.status().compressed_images, incident.status().alerts) == (2, 2, [])
     assert (incident.verify().sound, incident.verify().erased) == (True, 4)
-    for remnant in (b"PM-1", template(1).bits[:16]):
+    for remnant in (b"PM-1", b"pm-1", template(1).bits[:16]):
         assert remnant not in all_bytes(incident.gallery.path)
     for each in (kit, other):
-        assert not each.recorder.known.intakes("PM-1")
+        assert not each.recorder.book("PM-1").facts
         each.close(), each.start()
         assert (len(each.recorder.known), each.unsent().any) == (2, False)
     with kit.store.reading() as ledger:

@@ -4,7 +4,7 @@ import socket
 import ssl
 import subprocess
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -80,14 +80,15 @@ def test_the_daemons_go_on_past_bad_files_and_keep_a_frame_with_no_iris(online, 
 
 def test_a_kit_can_neither_hear_nor_speak_for_another(secured):
     incident, (victim, nosy) = secured.gallery.keys.incident.id, (secured.config(name) for name in ("victim", "nosy"))
-    with connect(nosy.token, "#") as listener, running_gallery(secured.gallery, secured.store):
+    with connect(nosy.token, "#") as listener, ExitStack() as stack:
         eventually(lambda: listener.connected)
+        stack.enter_context(running_gallery(secured.gallery, secured.store))
         for direction in ("up", "down"):
             listener.send(topic(incident, "victim", direction), b"forged")
         with Daemon(victim) as kit:
             rehearse(kit, [drawn("PM-1", MockSensor(0))])
             eventually(lambda: not kit.unsent().any)
-        assert {message.kit for message in listener.receive()} <= {"nosy"}
+        assert {message.kit for message in eventually(listener.receive)} == {"nosy"}  # Its own announcement.
     assert (secured.status().originals, secured.status().rejected_messages) == (2, 0)
 
 
@@ -144,4 +145,4 @@ def test_certificates_hold_for_a_clock_at_1970(secured):
         folder / "authority.pem",
         folder / "server.pem",
     ]
-    assert subprocess.run(check, check=False).returncode == 0
+    assert subprocess.check_output(check, text=True).endswith("server.pem: OK\n")

@@ -26,7 +26,7 @@ def test_a_bundle_carries_records_in_and_receipts_and_templates_back_and_twice_i
     other = incident.kit("b")
     other.visit("PM-2", 3), incident.exchange(other)
     assert kit.unsent().originals == 2
-    for news in (1, 0):
+    for news in (2, 0):
         take_bundle(incident.gallery, incident.store, tmp_path / "out", tmp_path / "back")
         assert vars(bring_back(kit, tmp_path / "back")) == {"news": news, "unsent": 0}
         assert (incident.status().originals, incident.verify().sound, len(kit.recorder.known)) == (3, True, 3)

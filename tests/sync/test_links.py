@@ -9,8 +9,9 @@ import pytest
 
 from edgeiris.demo.exercise import running_gallery
 from edgeiris.gallery.casework.pictures import compressed_copy
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.daemon import Daemon
-from edgeiris.kit.uplink.worker import compress_next
+from edgeiris.kit.uplink.compression import compress_next
 from tests.incident import Kit
 from tests.support import ROOT, eventually, mosquitto, program, view
 from tools.throttle import Throttle
@@ -37,7 +38,7 @@ def test_a_short_soak_loses_nothing():
 def test_an_image_costs_at_most_fifteen_per_cent_more_than_its_file_both_ways_together(incident, link):
     config = incident.config("site-1", link="satellite", broker_port=link.port)
     with closing(Kit(config)) as kit:
-        kit.round.take_whole("PM-1", "intake", None, {"right": view(1)})
+        operate(kit.round, "PM-1", {"right": view(1)})
         with kit.store.writing() as ledger:
             ledger.finish(waiting := ledger.deferred(1))  # Hold the image back until the link is quiet.
     with Daemon(config) as daemon:
@@ -63,7 +64,7 @@ def test_a_new_template_overtakes_a_backlog_within_ten_seconds_worth_of_bytes(in
         eventually(lambda: incident.status().compressed_images)
         link.bits_per_second = 2400
         eventually(lambda start=link.bytes["up"]: link.bytes["up"] > start + 1500)
-        daemon.round.take_whole("PM-3", "intake", None, {"right": view(5)})
+        operate(daemon.round, "PM-3", {"right": view(5)})
         before = link.bytes["up"]
         eventually(lambda: incident.status().captures == 5)
         assert link.bytes["up"] - before <= 10 * 2400 / 8

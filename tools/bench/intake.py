@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing
 
 from edgeiris import compress
+from edgeiris.gallery.casework.deriving import awaiting_matching
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.records.events import Capture, Compressed
 from edgeiris.records.record import Context, Record
@@ -70,7 +71,7 @@ def run(setup: Setup) -> None:
 
         def matched() -> bool:
             with store.reading() as ledger:
-                return not ledger.deferred(1)
+                return not awaiting_matching(ledger)
 
         for seed, (number, image) in enumerate([(500, None), (5000, None), (5000, compress(setup.frames[0]))]):
             for n, template in enumerate(unrelated(setup.templates, total := setup.sized(number), seed)):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import load_config
 from edgeiris.kit.console.phone import live_jpeg
@@ -37,7 +38,7 @@ def work(config: Path, frames: Path, captures: int) -> None:
         times, memory = [], []
         for n, frame in enumerate(stream(captures)):
             start = time.perf_counter()
-            kit.round.take_whole(f"NEW-{n}", "intake", None, {"right": View.of(frame)})
+            operate(kit.round, f"NEW-{n}", {"right": View.of(frame)})
             times.append(time.perf_counter() - start)
             kit.round.act("void")  # The frames come round again, and must not be found on file.
             while not compressed():

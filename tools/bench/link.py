@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 from edgeiris.demo.exercise import running_gallery
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.config import Config
 from edgeiris.kit.daemon import Daemon
@@ -39,9 +40,8 @@ def run(setup: Setup) -> None:
         link.bits_per_second = 2400
         for n, pixels in enumerate(setup.frames[: TRIALS + 1]):
             start = time.monotonic()
-            kit.round.take_whole(
-                f"PM-33-{n:06}", "intake", 12, {"right": View.of(Frame(pixels, "benchmark", "nir", simulated=True))}
-            )
+            view = View.of(Frame(pixels, "benchmark", "nir", simulated=True))
+            operate(kit.round, f"PM-33-{n:06}", {"right": view}, hours=12)
             wait_for(lambda: captures() > len(waits))
             waits.append(time.monotonic() - start)
             time.sleep(4 + rng.uniform(0, 4.6))

@@ -10,11 +10,15 @@ import httpx
 import numpy as np
 
 from edgeiris.demo.broker import free_port
+from edgeiris.gallery.casework import deriving
+from edgeiris.gallery.casework.cases import Cases
+from edgeiris.gallery.casework.tables import candidates, eyes
 from edgeiris.gallery.folder import GalleryFolder, Workbench
 from edgeiris.images import encode_png
 from edgeiris.iris.template import Origin
+from edgeiris.parallel import batches
 from edgeiris.records.database import insert_new
-from edgeiris.records.schema import entries, matches
+from edgeiris.records.events import Match
 from tools.bench.measuring import milliseconds, report
 from tools.bench.setup import Setup
 from tools.processes import EDGEIRIS, Process, is_listening, wait_for
@@ -27,39 +31,28 @@ SHOWN, REQUESTS = 20, 40
 def fill(gallery: GalleryFolder, setup: Setup, cases: int) -> list[str]:
     """Half bodies and half missing people, as real signed records. Returns the ids of those with full images.
 
-    Matching so many would take too long, so candidates are drawn at random. One body in twenty has a `consistent` one.
+    Matching so many would take too long, so candidates are drawn at random. One body in twenty has a match.
     """
-    rng, ids = random.Random(0), []
+    rng, ids, last = random.Random(0), [], setup.templates[0]
     with closing(gallery.open_store()) as store, store.writing() as ledger:
-        rows = []
-        for n, template in enumerate(unrelated(setup.templates, cases)):
-            origin: Origin = "living" if n % 2 else "postmortem"
-            image = encode_png(setup.frames[n]) if n < SHOWN else b"x"
-            ids.append(ledger.write(capture_event(f"CASE-{n}", template, origin), attachment=image).id)
-            rows.append(
-                {
-                    "record": ids[-1],
-                    "author": "gallery",
-                    "kind": "capture",
-                    "origin": origin,
-                    "body": f"CASE-{n}",
-                    "searched": True,
-                    "shared": not n % 2,
-                }
-            )
-        insert_new(ledger.db, entries, rows)
-        pairs = (
-            {
-                "probe": probe,
-                "candidate": other,
-                "verdict": "consistent" if rng.random() < 0.005 else "inconclusive",
-                "distance": rng.uniform(0.4, 0.47),
-                "comparisons": cases,
-            }
+        for batch in batches(enumerate(unrelated(setup.templates, cases)), 1000):
+            written = []
+            for n, stranger in batch:
+                origin: Origin = "living" if n % 2 else "postmortem"
+                last = last if (matching := n % 40 == 1) else stranger
+                image = encode_png(setup.frames[n]) if n < SHOWN else b"x"
+                written.append(ledger.write(capture_event(f"CASE-{n}", last, origin), attachment=image))
+                ids.append(written[-1].id)
+                if matching:
+                    written.append(ledger.write(Match(f"CASE-{n - 1}", ids[-2], f"CASE-{n}", ids[-1], origin, cases)))
+            deriving.enter(Cases(ledger, gallery.calibration), written)
+        ledger.db.execute(eyes.update().values(unsearched=False))
+        pairs = [
+            {"probe": probe, "candidate": other, "verdict": "inconclusive", "distance": 0.45, "comparisons": cases}
             for probe in ids[::2]
             for other in rng.sample(ids, 10)
-        )
-        insert_new(ledger.db, matches, list(pairs))
+        ]
+        insert_new(ledger.db, candidates, pairs)
     return ids[:SHOWN]
 
 
@@ -91,7 +84,7 @@ def time_requests(client: httpx.Client, password: str, ids: list[str], shape: tu
 
     def timed(path: str, content: dict[str, object] | None = None) -> None:
         def ask(n: int) -> None:
-            values = {"n": (n := 2 * n % SHOWN), "a": ids[n], "b": ids[n + 1]}
+            values = {"n": (n := 2 * n % SHOWN), "a": ids[n], "b": ids[n + 1], "new": secrets.token_hex(4)}
             filled = content and {
                 key: value.format(**values) if isinstance(value, str) else value for key, value in content.items()
             }
@@ -100,8 +93,8 @@ def time_requests(client: httpx.Client, password: str, ids: list[str], shape: tu
         report(f"{'POST' if content else 'GET'} {path}", milliseconds(ask, range(REQUESTS), percentile=95), "ms")
 
     log_in("examiner")
-    alias = {"body": "CASE-0", "alias": "x"}
-    wait_for(lambda: client.post("/api/aliases", json=alias).json()["matched"], 1800)  # The index is built by now.
+    client.post("/api/mends", json={"action": "hours", "body": "CASE-0", "value": "1"}).raise_for_status()
+    wait_for(lambda: not client.get("/api/overview").json()["awaiting_matching"], 1800, 1)  # The index is built by now.
     for path in (
         "/",
         "/cases",
@@ -124,7 +117,8 @@ def time_requests(client: httpx.Client, password: str, ids: list[str], shape: tu
     for name in ("picture", "outlined", "strip", "hidden"):
         timed(f"/api/captures/{{a}}/{name}.png")
     timed("/api/conclusions", {"a": "{a}", "b": "{b}", "outcome": "inconclusive", "reasons": "benchmark"})
-    timed("/api/aliases", {"body": "CASE-{n}", "alias": "OLD-{n}"})
+    timed("/api/aliases", {"body": "CASE-{n}", "alias": "OLD-{new}"})
+    timed("/api/mends", {"action": "hours", "body": "CASE-{n}", "value": "12"})
     pupil, iris = ([[320 + r * np.cos(t), 240 + r * np.sin(t)] for t in range(6)] for r in (40, 100))
     hidden = base64.b64encode(encode_png(np.zeros(shape, np.uint8))).decode()
     timed("/api/captures/{a}/corrections", {"pupil": pupil, "iris": iris, "hidden": hidden})

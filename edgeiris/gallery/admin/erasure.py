@@ -3,16 +3,18 @@
 import msgspec
 import sqlalchemy as sa
 
-from edgeiris.errors import InvalidValueError
+from edgeiris.cases.facts import Fact
 from edgeiris.files import write_durably
-from edgeiris.gallery.casework.cases import cases_named
+from edgeiris.gallery.casework import deriving
+from edgeiris.gallery.casework.cases import Cases
+from edgeiris.gallery.casework.rebuilding import rebuild_if_due
 from edgeiris.gallery.folder import GalleryFolder
+from edgeiris.gallery.ingest.tables import chunks
 from edgeiris.iris.template import Origin
-from edgeiris.records import schema
 from edgeiris.records.events import Erasure
 from edgeiris.records.keys import ERASURES
-from edgeiris.records.record import Context, Record, decode
-from edgeiris.records.schema import entries, matches, records
+from edgeiris.records.record import Context, Record, checked_label, decode
+from edgeiris.records.schema import backlog, records
 from edgeiris.records.store import Ledger, Store
 from edgeiris.sync.messages import Delivery
 
@@ -20,6 +22,7 @@ from edgeiris.sync.messages import Delivery
 def open_store(gallery: GalleryFolder) -> Store:
     """The gallery's store, with every erasure applied that was ever made here."""
     store = gallery.open_store()
+    rebuild_if_due(gallery, store)
     reapply(gallery, store)
     return store
 
@@ -41,14 +44,16 @@ def reapply(gallery: GalleryFolder, store: Store) -> None:
 
 
 def erase_case(gallery: GalleryFolder, store: Store, body: str, origin: Origin, operator: str) -> int:
-    """Erase every record that names this body, and return how many there were."""
+    """Erase every record of a case, under any of its numbers, and return how many there were."""
     with store.writing() as ledger:
-        named = sa.or_(entries.c.body == body, entries.c.other == body)
-        unmatched = sa.or_(records.c.quarantine.is_not(None), records.c.id.in_(sa.select(schema.backlog.c.record)))
-        candidates = ledger.select(sa.or_(records.c.id.in_(sa.select(entries.c.record).where(named)), unmatched))
-        ids = [record.id for record in candidates if (origin, body) in cases_named(ledger, record)]
-        if not ids:
-            raise InvalidValueError(f"there is no {origin} case {body!r}")
+        deriving.take_turn(ledger)
+        cases = Cases(ledger, gallery.calibration)
+        waiting = sa.or_(records.c.quarantine.is_not(None), records.c.id.in_(sa.select(backlog.c.record)))
+        unentered = list(map(Fact.of, ledger.select(waiting, records.c.content.is_not(None))))
+        book = cases.book([checked_label(body, "number")], unentered)
+        case = book.case(body, origin)
+        if not (ids := [fact.record for fact in book.history(case, with_refiled=False)] if case else []):
+            raise cases.no_such_case(body, origin)
         apply(gallery, ledger, ledger.write(Erasure(ids), Context(operator), author=ERASURES))
     store.database.scrub()
     return len(ids)
@@ -59,8 +64,8 @@ def apply(gallery: GalleryFolder, ledger: Ledger, record: Record) -> None:
     assert isinstance(record.event, Erasure)
     content = msgspec.msgpack.encode(Delivery(record.signed, record.content))
     write_durably(gallery.path / "erasures" / f"{record.id}.record", content, replace=True)
+    deriving.take_turn(ledger)
     ids = ledger.erase(record.event.records)
-    emptied = {"body": None, "other": None, "searched": False, "shared": False}
-    ledger.db.execute(entries.update().where(entries.c.record.in_(ids)).values(emptied))
-    ledger.db.execute(matches.delete().where(sa.or_(matches.c.probe.in_(ids), matches.c.candidate.in_(ids))))
-    ledger.defer(record)
+    ledger.db.execute(chunks.delete().where(chunks.c.record.in_(ids)))
+    deriving.forget(Cases(ledger, gallery.calibration), ids)
+    deriving.mention(ledger, [record])

@@ -1,12 +1,16 @@
-"""A capture as it now stands: its picture, its latest template, and the outlines behind that."""
+"""A capture as it now stands: its case, its picture, its latest template, and the outlines behind that."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from edgeiris.arrays import Image
-from edgeiris.errors import FormatError, InvalidValueError, NoIrisError
-from edgeiris.gallery.casework.cases import CaseId
+from edgeiris.cases.case import Filed
+from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.facts import Fact
+from edgeiris.cases.visits import Eye
+from edgeiris.errors import InvalidValueError, NoIrisError, UnknownRecordError
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.pictures import Picture, best_picture
 from edgeiris.images import decode_image
 from edgeiris.iris.enrolment import enroll
@@ -18,10 +22,6 @@ from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger
 
 
-class UnknownRecordError(InvalidValueError):
-    """There is no such record or case, or it has been erased."""
-
-
 @dataclass(frozen=True)
 class StoredCapture:
     """Good for as long as its ledger's transaction is open."""
@@ -29,41 +29,44 @@ class StoredCapture:
     ledger: Ledger
     record: Record
     capture: Capture
+    book: Casebook
 
     @classmethod
-    def of(cls, ledger: Ledger, record_id: str) -> "StoredCapture":
+    def of(cls, cases: Cases, record_id: str) -> "StoredCapture":
         """The capture with this id, or the one that a correction with this id is about."""
-        wanted = records.c.id == record_id.replace("\0", ""), records.c.quarantine.is_(None)
-        match record := next(ledger.select(*wanted), None):
-            case Record(event=Capture() as capture):
-                return cls(ledger, record, capture)
-            case Record(event=Correction()):
-                return cls.of(ledger, record.header.about or "")
-        raise UnknownRecordError(f"there is no capture {record_id[:24]!r}")
+        return cls.several(cases, record_id)[0]
+
+    @classmethod
+    def several(cls, cases: Cases, *record_ids: str) -> list["StoredCapture"]:
+        """In one book."""
+        found = [_capture(cases.ledger, record_id) for record_id in record_ids]
+        book = cases.book(capture.body for _, capture in found).including(Fact.of(record) for record, _ in found)
+        return [cls(cases.ledger, record, capture, book) for record, capture in found]
+
+    @classmethod
+    def in_book(cls, ledger: Ledger, book: Casebook, capture: str) -> "StoredCapture":
+        """One that the book holds."""
+        return cls(ledger, *_capture(ledger, capture), book)
 
     @property
-    def case(self) -> CaseId:
-        """Whose eye it is filed as."""
-        return CaseId(self.capture.origin, self.capture.body)
-
-    @cached_property
-    def corrections(self) -> list[Record]:
-        """Oldest first."""
-        return list(self.ledger.select(records.c.about == self.record.id, records.c.kind == "correction"))
+    def filed(self) -> Filed:
+        """Its visit and its case."""
+        return self.book.filed[self.record.id]
 
     @property
-    def latest(self) -> Record:
-        """The record that holds the template in force."""
-        return (self.corrections or [self.record])[-1]
+    def eye(self) -> Eye:
+        """With every mend and correction applied."""
+        return self.book.captures[self.record.id][1]
 
-    @cached_property
+    @property
     def template(self) -> Template | None:
         """None if no iris was found."""
-        event = self.latest.event
-        assert isinstance(event, Capture | Correction)
-        with suppress(FormatError):
-            return Template.from_bytes(event.template or b"")
-        return None
+        return self.eye.template
+
+    @cached_property
+    def corrections(self) -> list[Fact]:
+        """Oldest first."""
+        return [f for f in self.book.facts if f.about == self.record.id and isinstance(f.event, Correction)]
 
     @cached_property
     def picture(self) -> Picture | None:
@@ -92,10 +95,10 @@ class StoredCapture:
     @cached_property
     def corrected(self) -> Segmentation | None:
         """The latest outlines that a person gave."""
-        for record in reversed(self.corrections):
-            if isinstance(event := record.event, Correction) and event.pupil and event.iris:
+        for fact in reversed(self.corrections):
+            if isinstance(event := fact.event, Correction) and event.pupil and event.iris:
                 return Segmentation.corrected(
-                    event.pupil, event.iris, decode_image(self.ledger.attachment(record.id) or b"")
+                    event.pupil, event.iris, decode_image(self.ledger.attachment(fact.record) or b"")
                 )
         return None
 
@@ -105,3 +108,13 @@ class StoredCapture:
         with suppress(NoIrisError):
             return self.corrected or (segment(self.picture.pixels) if self.picture else None)
         return None
+
+
+def _capture(ledger: Ledger, record_id: str) -> tuple[Record, Capture]:
+    wanted = records.c.id == record_id.replace("\0", ""), records.c.quarantine.is_(None)
+    match record := next(ledger.select(*wanted), None):
+        case Record(event=Capture() as capture):
+            return record, capture
+        case Record(event=Correction()):
+            return _capture(ledger, record.header.about or "")
+    raise UnknownRecordError(f"there is no capture {record_id[:24]!r}")

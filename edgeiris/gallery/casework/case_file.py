@@ -1,23 +1,24 @@
 """One case: its eyes, its history and its candidates."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 
 import sqlalchemy as sa
 
-from edgeiris.gallery.casework.captures import StoredCapture, UnknownRecordError
-from edgeiris.gallery.casework.cases import CaseId, cases_named, eyes_by_visit, in_case, is_void, records_where
+from edgeiris.cases.case import Case, CaseId, Filed
+from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.reference import compared_bodies
+from edgeiris.cases.sheet import Sheet, in_words
+from edgeiris.cases.visits import Eye, Standing, compared
+from edgeiris.gallery.casework.captures import StoredCapture
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.examining import is_requested
 from edgeiris.gallery.casework.pictures import compressed_copy
-from edgeiris.iris.bodies import Eyes, compare_bodies
-from edgeiris.iris.calibration import Calibration
+from edgeiris.gallery.casework.tables import candidates
 from edgeiris.iris.template import Origin
-from edgeiris.iris.verdicts import Result, Verdict, compare
-from edgeiris.records import events
+from edgeiris.iris.verdicts import Result, Verdict
 from edgeiris.records.record import Record
-from edgeiris.records.schema import entries, matches
-from edgeiris.records.store import Ledger
 
 CANDIDATES = 10
 
@@ -33,9 +34,10 @@ class Line:
     operator: str
     place: tuple[float, float] | None
     what: str
+    outdated: bool  # An opinion whose evidence has changed since.
 
     @classmethod
-    def of(cls, record: Record) -> "Line":
+    def of(cls, record: Record, *, outdated: bool = False) -> "Line":
         """Of a record that has not been erased."""
         header, details = record.header, record.details
         assert details
@@ -46,7 +48,8 @@ class Line:
             details.stamp.when,
             details.operator,
             details.place,
-            _in_words(details.event),
+            in_words(details.event),
+            outdated,
         )
 
 
@@ -56,7 +59,10 @@ class CaptureCard:
 
     id: str
     origin: Origin
-    body: str
+    body: str  # Until its visit is placed, this says only what it was presented under.
+    number: str
+    visit: str
+    standing: Standing
     side: str | None
     purpose: str
     spectrum: str | None
@@ -84,28 +90,32 @@ class CaptureCard:
         picture = "Original, from a lossy source" if capture.lossy else "Original"
         if stored.is_reconstruction:
             picture = "Learned reconstruction, not the original" if has_picture else "No image has arrived yet"
-        mended = [r.details.operator for r in stored.corrections if r.details and getattr(r.event, "pupil", None)]
+        mended = [fact.operator for fact in stored.corrections if getattr(fact.event, "pupil", None)]
         assert record.header.attachment
         return cls(
             record.id,
-            *stored.case,
-            capture.side,
+            capture.origin,
+            stored.filed.name,
+            stored.filed.case.number,
+            stored.filed.visit.code,
+            stored.filed.visit.standing,
+            stored.eye.side,
             capture.purpose,
             capture.spectrum,
-            capture.hours_since_death,
+            stored.eye.hours_since_death,
             capture.source + ", simulated" * capture.simulated,
             capture.note,
             picture,
             has_picture,
             has_original,
             requested=is_requested(stored),
-            voided=is_void(ledger, record.id),
+            voided=stored.eye.void,
             usable_bits=template.usable_bits if template else None,
             encoder=template.encoder if template else None,
             corrected_by=mended[-1] if mended else None,
             made=Line.of(record),
             original_sha256=record.header.attachment.digest.hex(),
-            template_record=stored.latest.id,
+            template_record=stored.eye.source,
         )
 
 
@@ -115,6 +125,7 @@ class CandidateRow:
 
     origin: Origin
     body: str
+    number: str
     own_capture: str
     other_capture: str
     sides: tuple[str | None, str | None]
@@ -123,103 +134,71 @@ class CandidateRow:
 
 
 @dataclass(frozen=True)
-class CaseFile:
+class CaseFile(Sheet):
     """The page of one case."""
 
     origin: Origin
-    body: str
-    aliases: list[str]
     captures: list[CaptureCard]
     history: list[Line]
     among_the_dead: list[CandidateRow]
     among_the_missing: list[CandidateRow]
+    for_unplaced_visits: dict[str, list[CandidateRow]]  # By the visit's code. These are not this body's candidates.
 
 
-def case_file(ledger: Ledger, case: CaseId, calibration: Calibration) -> CaseFile:
+def case_file(cases: Cases, number: str, origin: Origin) -> CaseFile:
     """With the records of other cases that name this one."""
-    named = sa.or_(in_case(case), sa.and_(entries.c.other == case.body, entries.c.other_origin == case.origin))
-    if not (history := records_where(ledger, named)):
-        raise UnknownRecordError(f"there is no {case.origin} case {case.body!r}")
-    numbers = (other.body for r in history if isinstance(r.event, events.Alias) for other in cases_named(ledger, r))
-    captures = [
-        StoredCapture(ledger, record, record.event) for record in history if isinstance(record.event, events.Capture)
-    ]
-    candidates = _candidates(ledger, case, calibration)
+    (book, case), ledger = cases.open(number, origin), cases.ledger
+    outdated = {given.fact.record for given in book.opinions if given.outdated}
+    history = ledger.many([fact.record for fact in book.history(case)])
+    captures = [eye.capture for visit in case.visits for eye in visit.captures]
+    rows = _candidates(cases, book, case)
+    own = rows.pop(case.id, [])
     return CaseFile(
-        *case,
-        aliases=sorted(set(numbers) - {case.body}),
-        captures=list(map(CaptureCard.of, captures)),
-        history=[Line.of(record) for record in history if record.event],
-        among_the_dead=[row for row in candidates if row.origin == "postmortem"],
-        among_the_missing=[row for row in candidates if row.origin == "living"],
+        **vars(Sheet.of(book, case)),
+        origin=origin,
+        captures=[CaptureCard.of(StoredCapture.in_book(ledger, book, capture)) for capture in captures],
+        history=[Line.of(record, outdated=record.id in outdated) for record in history],
+        among_the_dead=[row for row in own if row.origin == "postmortem"],
+        among_the_missing=[row for row in own if row.origin == "living"],
+        for_unplaced_visits={str(visit): found for visit, found in rows.items()},
     )
 
 
-def _candidates(ledger: Ledger, case: CaseId, calibration: Calibration) -> list[CandidateRow]:
-    @cache
-    def eyes(of: CaseId) -> Eyes:
-        found = (eye for visit in eyes_by_visit(ledger, of).values() for eye in visit)
-        return [(eye.side, eye.template) for eye in found if eye.template.encoder == calibration.encoder]
-
-    own, other = sa.select(entries.c.record).where(in_case(case), entries.c.searched), entries.alias()
+def _candidates(cases: Cases, book: Casebook, case: Case) -> dict[CaseId | str, list[CandidateRow]]:
+    """For the body, and apart for each visit that is not placed."""
+    own = [eye.capture for visit in case.visits for eye in visit.eyes]
     both_ways = sa.union_all(
         *(
-            sa.select(
-                mine.label("mine"),
-                other.c.record,
-                other.c.origin,
-                other.c.body,
-                matches.c.distance,
-                matches.c.comparisons,
+            sa.select(mine, theirs, candidates.c.distance, candidates.c.comparisons).where(mine.in_(own))
+            for mine, theirs in (
+                (candidates.c.probe, candidates.c.candidate),
+                (candidates.c.candidate, candidates.c.probe),
             )
-            .join(other, other.c.record == theirs)
-            .where(mine.in_(own), other.c.searched)
-            for mine, theirs in ((matches.c.probe, matches.c.candidate), (matches.c.candidate, matches.c.probe))
         )
     )
-    rows: dict[CaseId, CandidateRow] = {}
-    for row in ledger.db.execute(both_ways.order_by("distance").limit(40 * CANDIDATES)).all():
-        if (key := CaseId(row.origin, row.body)) in rows or sum(
-            found.origin == row.origin for found in rows
-        ) == CANDIDATES:
+    found = cases.ledger.db.execute(both_ways.order_by("distance", "comparisons").limit(20 * CANDIDATES)).all()
+    theirs = cases.book(cases.keys_of({row[1] for row in found}).values())
+    rows: dict[CaseId | str, dict[CaseId | str, CandidateRow]] = {}
+    listed: Counter[object] = Counter()
+    for mine, other, _, comparisons in found:
+        a, b = book.filed[mine], theirs.filed.get(other)
+        if not b or b.case.id == case.id or b.party in rows.get(a.party, ()):
             continue
-        a, b = StoredCapture.of(ledger, row.mine), StoredCapture.of(ledger, row.record)
-        if a.template and b.template and a.template.encoder == b.template.encoder == calibration.encoder:
-            result = compare(a.template, b.template, comparisons=row.comparisons, calibration=calibration)
+        eyes = book.captures[mine][1], theirs.captures[other][1]
+        result = compared(
+            eyes[0].searched, eyes[1].searched, book.calibration, book.search_size(mine, other) or comparisons
+        )
+        if result and listed[a.party, b.case.origin] < CANDIDATES:
+            listed[a.party, b.case.origin] += 1
             verdict = result.verdict
-            if (
-                verdict == "conflict"
-                and compare_bodies(eyes(case), eyes(key), calibration=calibration).verdict != verdict
-            ):
+            if verdict == "conflict" and compared_bodies(_eyes(a), _eyes(b), book.calibration).verdict != verdict:
                 verdict = "inconclusive"
-            rows[key] = CandidateRow(*key, a.record.id, b.record.id, (a.capture.side, b.capture.side), result, verdict)
-    return list(rows.values())
+            sides = eyes[0].side, eyes[1].side
+            row = CandidateRow(b.case.origin, b.name, b.case.number, mine, other, sides, result, verdict)
+            rows.setdefault(a.party, {})[b.party] = row
+    return {party: list(its_rows.values()) for party, its_rows in rows.items()}
 
 
-def _in_words(event: events.AnyEvent) -> str:
-    match event:
-        case events.Capture():
-            return f"{event.side or 'an'} eye captured{'' if event.template else ', no iris found'}".capitalize()
-        case events.MissingEye():
-            return f"No {event.side} eye: {event.reason}"
-        case events.Custody(verdict="unknown"):
-            return "Intake" if event.purpose == "intake" else f"{event.purpose.capitalize()} check: not on that kit"
-        case events.Custody():
-            return f"{event.purpose.capitalize()} check: {event.verdict}"
-        case events.Void():
-            return "Captures voided: wrong tag"
-        case events.Alert():
-            return (
-                f"Alert: one iris under {event.body} and {event.other}"
-                if event.other
-                else "Alert: two people under this number"
-            )
-        case events.Correction():
-            return (
-                f"{event.side or 'an'} eye {'corrected by a person' if event.pupil else 'enrolled again'}".capitalize()
-            )
-        case events.Alias():
-            return f"{event.body} is also numbered {event.alias}"
-        case events.Opinion():
-            return f"{event.stage.capitalize()} on {event.body} and {event.other}: {event.outcome}. {event.reasons}"
-    return events.kind_of(event).capitalize()
+def _eyes(filed: Filed) -> list[Eye]:
+    visits = [visit for visit in filed.case.visits if visit.is_the_body] if filed.visit.is_the_body else [filed.visit]
+    return [eye for visit in visits for eye in visit.eyes]

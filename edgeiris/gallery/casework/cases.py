@@ -1,84 +1,61 @@
-"""A case is every record under one number. The living are a collection apart, so a number may be in both."""
+"""The gallery's records, as the case model reads them."""
 
-from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from edgeiris.iris.bodies import Side
-from edgeiris.iris.template import Origin, Template
-from edgeiris.records.events import Alert, Alias, Capture, Correction, Opinion
-from edgeiris.records.record import Record
-from edgeiris.records.schema import entries, records, voided
+from edgeiris.cases.case import Case
+from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.facts import Fact, gather
+from edgeiris.cases.numbers import key_of, likeness_of, suggestion
+from edgeiris.errors import UnknownRecordError
+from edgeiris.gallery.casework.tables import eyes, mentions, numbers
+from edgeiris.iris.calibration import Calibration
+from edgeiris.iris.template import Origin
+from edgeiris.records.events import OnFile
+from edgeiris.records.record import checked_label
 from edgeiris.records.store import Ledger
 
-_VOIDED = sa.select(voided.c.record).where(
-    voided.c.record == sa.bindparam("id"), records.c.id == voided.c.record, records.c.author == voided.c.author
-)
-
-
-class CaseId(NamedTuple):
-    """A collection and a number."""
-
-    origin: Origin
-    body: str
+_NAMING = sa.select(mentions.c.record).where(mentions.c.key.in_(sa.bindparam("keys", expanding=True)))
+_KEYS = sa.select(eyes.c.capture, eyes.c.key).where(eyes.c.capture.in_(sa.bindparam("ids", expanding=True)))
+_ON_FILE = sa.select(numbers.c.on_file).where(numbers.c.key == sa.bindparam("key"), numbers.c.origin == "postmortem")
 
 
 @dataclass(frozen=True)
-class Eye:
-    """A template that is being searched: a capture's own, or the latest correction of it."""
+class Cases:
+    """Good for as long as its ledger's transaction is open."""
 
-    record: str
-    capture: str
-    side: Side | None
-    visit: str
-    template: Template
+    ledger: Ledger
+    calibration: Calibration
 
-    @classmethod
-    def of(cls, record: Record) -> "Eye":
-        """Raises `FormatError` if the template cannot be read."""
-        event = record.event
-        assert isinstance(event, Capture | Correction)
-        capture = record.header.about or record.id
-        return cls(record.id, capture, event.side, event.visit, Template.from_bytes(event.template or b""))
+    def book(self, numbers: Iterable[str], unentered: Sequence[Fact] = ()) -> Casebook:
+        """With all that bears on some numbers, among the entered records and any others that are given."""
 
+        def naming(keys: Collection[str]) -> Iterable[Fact]:
+            entered = self.ledger.many(set(self.ledger.db.scalars(_NAMING, {"keys": list(keys)})))
+            return [*map(Fact.of, entered), *(fact for fact in unentered if not fact.keys.isdisjoint(keys))]
 
-def cases_named(ledger: Ledger, record: Record) -> list[CaseId]:
-    """The case that a record belongs to, then any other that it names."""
-    match event := record.event:
-        case Capture():
-            return [CaseId(event.origin, event.body)]
-        case Correction():
-            capture = ledger.find(record.header.about or "")
-            return cases_named(ledger, capture) if capture else []
-        case Alert(other=str() as other) | Alias(alias=other):
-            return [CaseId("postmortem", event.body), CaseId("postmortem", other)]
-        case Opinion():
-            return [CaseId("postmortem", event.body), CaseId(event.other_origin, event.other)]
-        case _:
-            body = getattr(event, "body", None)
-            return [CaseId("postmortem", body)] if body else []
+        return Casebook(gather(map(key_of, numbers), naming), self.calibration)
+
+    def open(self, number: str, origin: Origin = "postmortem", *others: str) -> tuple[Casebook, Case]:
+        """A case, in a book that covers some other numbers too, or else a refusal."""
+        book = self.book([checked_label(number, "number"), *others])
+        if case := book.case(number, origin):
+            return book, case
+        raise self.no_such_case(number, origin)
+
+    def no_such_case(self, number: str, origin: Origin) -> UnknownRecordError:
+        """A refusal that names the near misses."""
+        alike = numbers.c.likeness == likeness_of(number), numbers.c.origin == origin, numbers.c.live
+        near = self.ledger.db.scalars(sa.select(numbers.c.body).where(*alike).distinct().order_by(numbers.c.body))
+        return UnknownRecordError(f"there is no {origin} case {number!r}{suggestion(near.all())}")
+
+    def keys_of(self, captures: Collection[str]) -> dict[str, str]:
+        """Where some captures are filed."""
+        return {row.capture: row.key for row in self.ledger.db.execute(_KEYS, {"ids": list(captures)})}
 
 
-def in_case(case: CaseId) -> sa.ColumnElement[bool]:
-    """The entries that belong to a case."""
-    return sa.and_(entries.c.body == case.body, entries.c.origin == case.origin)
-
-
-def records_where(ledger: Ledger, *conditions: sa.ColumnElement[bool]) -> list[Record]:
-    """The records whose entries meet the conditions."""
-    return list(ledger.select(records.c.id.in_(sa.select(entries.c.record).where(*conditions))))
-
-
-def eyes_by_visit(ledger: Ledger, case: CaseId) -> dict[str, list[Eye]]:
-    """The searched templates of a case."""
-    visits = defaultdict(list)
-    for eye in map(Eye.of, records_where(ledger, in_case(case), entries.c.searched)):
-        visits[eye.visit].append(eye)
-    return visits
-
-
-def is_void(ledger: Ledger, record_id: str) -> bool:
-    """Whether the kit that made a record has voided it. No other kit can."""
-    return ledger.db.scalar(_VOIDED, {"id": record_id}) is not None
+def on_file(ledger: Ledger, number: str) -> OnFile:
+    """What a new visit to a body finds."""
+    return ledger.db.scalar(_ON_FILE, {"key": key_of(number)}) or "nothing"

@@ -1,35 +1,34 @@
-"""Matching, which follows behind intake. One process at a time does it, so no two captures can miss each other."""
+"""Searching, which follows behind the receipts. One process at a time does it, so no two captures miss each other."""
 
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
 from edgeiris.errors import FormatError
 from edgeiris.files import sole_holder
-from edgeiris.gallery.casework.cases import CaseId, Eye, cases_named, eyes_by_visit, is_void, records_where
+from edgeiris.gallery.casework import deriving
+from edgeiris.gallery.casework.cases import Cases
+from edgeiris.gallery.casework.tables import candidates, eyes
 from edgeiris.gallery.folder import GalleryFolder
-from edgeiris.iris.bodies import compare_bodies
 from edgeiris.iris.index import Candidate, Index
-from edgeiris.iris.template import Origin
-from edgeiris.records.database import count, insert_new, lock
-from edgeiris.records.events import Alert, Capture, Correction, Erasure, Opinion, Request, Void
-from edgeiris.records.record import Record
-from edgeiris.records.schema import entries, matches, records, voided
+from edgeiris.iris.template import Origin, Template
+from edgeiris.records.database import count, insert_new
+from edgeiris.records.events import Capture, Correction
 from edgeiris.records.store import Ledger, Store
 
 log = logging.getLogger(__name__)
 KEPT_CANDIDATES = 5  # For each template and collection, beyond those that are `consistent`.
 MAX_CANDIDATES = 50
+BATCH = 64  # Records to enter at once. A person's correction waits for at most the searches of one batch.
 STEP_SECONDS, SAVE_SECONDS = 0.05, 30
 ORIGINS: tuple[Origin, Origin] = ("postmortem", "living")
-SHARED_WITH_KITS = (Capture, Correction, Void, Alert, Request, Erasure)
-_ENTERED = sa.select(entries.c.record).where(entries.c.record == sa.bindparam("id"))
-_MARK_SEARCHED = entries.update().where(entries.c.record == sa.bindparam("id")).values(searched=True)
-_CASES = entries.select().where(entries.c.record.in_(sa.bindparam("ids", expanding=True)), entries.c.searched)
+_NEXT = eyes.select().where(eyes.c.serial > sa.bindparam("after")).order_by(eyes.c.serial).limit(BATCH)
 
 
 @contextmanager
@@ -49,189 +48,117 @@ def match_backlog(gallery: GalleryFolder, store: Store, progress: Callable[[int]
 
 
 class Matcher:
-    """Keeps the entries, the matches and the indexes. The indexes are only a cache of the entries."""
+    """Keeps the indexes, which are only a cache of the table of eyes."""
 
     def __init__(self, gallery: GalleryFolder, store: Store) -> None:
         self._gallery, self._store, self._saved = gallery, store, time.monotonic()
-        self._indexes = {origin: self._open_index(origin) for origin in ORIGINS}
+        self._serial = 0  # Of the last row that the indexes cover.
+        try:
+            self._open_indexes()
+        except FormatError as error:
+            log.info("building the indexes again: %s", error)
+            for origin in ORIGINS:
+                shutil.rmtree(gallery.index_folder(origin), ignore_errors=True)
+            self._open_indexes()
 
     def step(self) -> int:
-        """Work on the backlog for a moment, and return how many records were done."""
+        """Work for a moment, and return how many records and captures were dealt with."""
         with self._store.reading() as ledger:
-            waiting = ledger.deferred(200)
-        if not waiting:
-            return 0
-        done, erased, stop = [], False, time.monotonic() + STEP_SECONDS
+            if not (self._next_eyes(ledger) or ledger.deferred(1)):
+                return 0
         with self._store.writing() as ledger:
-            lock(ledger.db, "entries")
-            for record_id in waiting:
-                try:
-                    erased |= self._enter(ledger, ledger.get(record_id))
-                except FormatError as error:
-                    log.error("record %s is stored but cannot be searched: %s", record_id, error)
-                done.append(record_id)
-                if time.monotonic() > stop:
-                    break
-            ledger.finish(done)
-        if erased or time.monotonic() > self._saved + SAVE_SECONDS:
+            deriving.take_turn(ledger)
+            cases, waiting = Cases(ledger, self._gallery.calibration), []
+            if not (rows := self._next_eyes(ledger)):
+                deriving.enter(cases, ledger.many(waiting := list(ledger.deferred(BATCH))))
+                ledger.finish(waiting)
+                rows = self._next_eyes(ledger)
+            done = self._search(cases, rows)
+        self._serial = done[-1].serial if done else self._serial
+        if time.monotonic() > self._saved + SAVE_SECONDS or any(not row.key for row in done):  # Erased.
             self.save()
-        return len(done)
+        return len(waiting) or len(done)
 
     def save(self) -> None:
-        """Note in each index the last entry that it covers."""
-        with self._store.reading() as ledger:
-            last = ledger.db.execute(entries.select().order_by(entries.c.serial.desc()).limit(1)).first()
+        """Note in each index the last row that it covers."""
         for index in self._indexes.values():
-            index.save(f"{last.serial} {last.record}" if last else "")
+            index.save(str(self._serial))
         self._saved = time.monotonic()
 
-    def _open_index(self, origin: Origin) -> Index:
-        folder, calibration = self._gallery.index_folder(origin), self._gallery.calibration
+    def _next_eyes(self, ledger: Ledger) -> Sequence[sa.Row[Any]]:
+        return ledger.db.execute(_NEXT, {"after": self._serial}).all()
+
+    def _open_indexes(self) -> None:
+        calibration = self._gallery.calibration
+        self._indexes = {o: Index(self._gallery.index_folder(o), calibration=calibration) for o in ORIGINS}
+        mark, *others = {index.mark or "0" for index in self._indexes.values()}
         with self._store.reading() as ledger:
-            try:
-                index = Index(folder, calibration=calibration)
-                serial, _, record = (index.mark or "0").partition(" ")
-                if record and not count(
-                    ledger.db, entries, entries.c.serial == int(serial), entries.c.record == record
-                ):
-                    raise FormatError("the database has been restored")
-                _replay(ledger, index, origin, int(serial))
-                # A crash can fall between a change to the index and the commit that explains it.
-                if len(index) != count(ledger.db, entries, entries.c.searched, entries.c.origin == origin):
-                    raise FormatError("it does not agree with the database")
-            except FormatError as error:
-                log.info("building the %s index again: %s", origin, error)
-                shutil.rmtree(folder, ignore_errors=True)
-                index = Index(folder, calibration=calibration)
-                _replay(ledger, index, origin, 0)
-        return index
+            if others or not mark.isdecimal() or int(mark) > deriving.last_eye(ledger):
+                raise FormatError("they were saved for another database")
+            self._serial = int(mark)
+            for capture in ledger.db.scalars(sa.select(eyes.c.capture).where(eyes.c.serial > self._serial)):
+                self._forget(capture)
+            covered = count(ledger.db, eyes, eyes.c.serial <= self._serial, eyes.c.source.is_not(None))
+            if sum(map(len, self._indexes.values())) != covered:
+                raise FormatError("they do not agree with the database")
 
-    def _enter(self, ledger: Ledger, record: Record) -> bool:
-        """Returns whether this was an erasure."""
-        event, named = record.event, cases_named(ledger, record)
-        if event is None or ledger.db.scalar(_ENTERED, {"id": record.id}):
-            return False
-        case = named[0] if named else None
-        entry = {
-            "record": record.id,
-            "author": record.header.author,
-            "kind": _kind(record),
-            "origin": case and case.origin,
-            "body": case and case.body,
-            "other": named[1].body if len(named) > 1 else None,
-            "other_origin": named[1].origin if len(named) > 1 else None,
-            "searched": False,
-            "shared": isinstance(event, SHARED_WITH_KITS) and not (case and case.origin == "living"),
-        }
-        ledger.db.execute(entries.insert(), entry)
-        if isinstance(event, Void):
-            insert_new(
-                ledger.db, voided, [{"record": named, "author": record.header.author} for named in event.records]
-            )
-        self._withdraw(ledger, _withdrawn_by(ledger, record))
-        if case and isinstance(event, Capture | Correction) and event.template:
-            eye = Eye.of(record)
-            if not is_void(ledger, eye.capture):
-                self._search(ledger, case, eye)
-        return isinstance(event, Erasure)
+    def _forget(self, capture: str) -> None:
+        for index in self._indexes.values():
+            index.forget(capture)
 
-    def _withdraw(self, ledger: Ledger, ids: list[str]) -> None:
-        if ids:
-            ledger.db.execute(entries.update().where(entries.c.record.in_(ids)).values(searched=False))
-            ledger.db.execute(matches.delete().where(sa.or_(matches.c.probe.in_(ids), matches.c.candidate.in_(ids))))
-            for record_id in ids:
-                for index in self._indexes.values():
-                    index.forget(record_id)
+    def _search(self, cases: Cases, rows: Sequence[sa.Row[Any]]) -> list[sa.Row[Any]]:
+        """Returns the rows that there was time for."""
+        templates, stop = templates_of(cases.ledger, rows), time.monotonic() + STEP_SECONDS
+        done, hits = [], {}
+        for row in rows:
+            self._forget(row.capture)
+            if template := templates.get(row.capture):
+                if row.unsearched:
+                    hits[row.capture] = self._closest(template, row.origin)
+                self._indexes[row.origin].add(row.capture, template)
+            done.append(row)
+            if time.monotonic() > stop:
+                break
+        if searched := [row.serial for row in done if row.unsearched]:
+            cases.ledger.db.execute(eyes.update().where(eyes.c.serial.in_(searched)).values(unsearched=False))
+            keep_hits(cases, hits)
+        return done
 
-    def _search(self, ledger: Ledger, case: CaseId, eye: Eye) -> None:
-        ledger.db.execute(_MARK_SEARCHED, {"id": eye.record})
-        if eye.template.encoder == self._gallery.calibration.encoder:
+    def _closest(self, template: Template, origin: Origin) -> list[Candidate]:
+        closest: list[Candidate] = []
+        if template.encoder == self._gallery.calibration.encoder:
             # The living are never searched against each other.
-            for origin in ORIGINS if case.origin == "postmortem" else ORIGINS[:1]:
-                found = self._indexes[origin].search(eye.template, KEPT_CANDIDATES)
+            for among in ORIGINS if origin == "postmortem" else ORIGINS[:1]:
+                found = self._indexes[among].search(template, KEPT_CANDIDATES)
                 if len(found) == KEPT_CANDIDATES and found[-1].verdict == "consistent":
-                    found = self._indexes[origin].search(eye.template, MAX_CANDIDATES)
-                keep_matches(ledger, eye.record, found)
-            if case.origin == "postmortem":
-                self._check_one_person(ledger, case, eye)
-        self._indexes[case.origin].add(eye.record, eye.template)
-
-    def _check_one_person(self, ledger: Ledger, case: CaseId, eye: Eye) -> None:
-        visits, calibration = eyes_by_visit(ledger, case), self._gallery.calibration
-        pairs = {
-            visit: [(one.side, one.template) for one in eyes if one.template.encoder == calibration.encoder]
-            for visit, eyes in visits.items()
-        }
-        latest = pairs.pop(eye.visit)
-        if any(
-            compare_bodies(latest, earlier, calibration=calibration).verdict == "conflict" for earlier in pairs.values()
-        ):
-            _raise_alert(ledger, case.body, None)
+                    found = self._indexes[among].search(template, MAX_CANDIDATES)
+                closest += found
+        return closest
 
 
-def keep_matches(ledger: Ledger, probe: str, found: list[Candidate]) -> None:
-    """Store the candidates from other cases, and raise an alert where one iris is under two numbers."""
-    if not found:
-        return
-    named = ledger.db.execute(_CASES, {"ids": [probe, *(candidate.key for candidate in found)]})
-    cases = {row.record: CaseId(row.origin, row.body) for row in named}
-    own = cases.get(probe)
-    others = [candidate for candidate in found if own and cases.get(candidate.key, own) != own]
+def templates_of(ledger: Ledger, rows: Sequence[sa.Row[Any]]) -> dict[str, Template]:
+    """By capture, for rows of the table of eyes."""
+    wanted = {row.source: row for row in rows if row.source}
+    return {
+        row.capture: replace(Template.from_bytes(record.event.template), hours_since_death=row.hours)
+        for record in ledger.many(wanted)
+        if isinstance(record.event, Capture | Correction) and record.event.template and (row := wanted[record.id])
+    }
+
+
+def keep_hits(cases: Cases, hits: Mapping[str, Sequence[Candidate]]) -> int:
+    """Keep what searches found as candidates, and sign the matches that are news. Returns how many those are."""
+    ledger = cases.ledger
+    keys = cases.keys_of({*hits, *(hit.key for found in hits.values() for hit in found)})
+    # A missing person may bear the number of a body, so the keys alone cannot tell which are of one case.
+    pairs = [(probe, hit) for probe, found in hits.items() for hit in found if keys.get(probe) and keys.get(hit.key)]
     rows = [
         {"probe": probe, "candidate": c.key, "verdict": c.verdict, "distance": c.distance, "comparisons": c.comparisons}
-        for c in others
+        for probe, c in pairs
     ]
-    insert_new(ledger.db, matches, rows)
-    for other in sorted({cases[candidate.key] for candidate in others if candidate.verdict == "consistent"}):
-        if own and own.origin == other.origin == "postmortem":
-            _raise_alert(ledger, own.body, other.body)
-
-
-def _raise_alert(ledger: Ledger, body: str, other: str | None) -> None:
-    """Once for each finding, whether a kit or the gallery makes it first."""
-    ways = [(body, other), (other, body)] if other else [(body, None)]
-    same = sa.or_(*(sa.and_(entries.c.body == a, entries.c.other == b) for a, b in ways))
-    if not count(ledger.db, entries, entries.c.kind == "alert", same):
-        record = ledger.write(Alert(body, other))
-        entry = {"record": record.id, "author": record.header.author, "kind": "alert", "origin": "postmortem"}
-        ledger.db.execute(
-            entries.insert(),
-            entry
-            | {"body": body, "other": other, "other_origin": other and "postmortem", "searched": False, "shared": True},
-        )
-
-
-def _kind(record: Record) -> str:
-    """An opinion goes by its stage, so that the queue can be read without opening any."""
-    if isinstance(event := record.event, Opinion):
-        return "deferral" if event.outcome == "deferred" else event.stage
-    return record.header.kind
-
-
-def _withdrawn_by(ledger: Ledger, record: Record) -> list[str]:
-    """The records whose templates this one takes out of the search."""
-    if isinstance(record.event, Erasure):
-        captures = record.event.records
-    elif isinstance(record.event, Void):
-        captures = [named for named in record.event.records if is_void(ledger, named)]
-    elif isinstance(record.event, Correction) and record.header.about:
-        captures = [record.header.about]
-    else:
-        return []
-    corrections = (
-        sa.select(entries.c.record).join(records, records.c.id == entries.c.record).where(records.c.about.in_(captures))
-    )
-    later = sa.select(entries.c.serial).where(entries.c.record == record.id).scalar_subquery()
-    return [*captures, *ledger.db.scalars(corrections.where(entries.c.serial < later))]
-
-
-def _replay(ledger: Ledger, index: Index, origin: Origin, after: int) -> None:
-    """Bring an index up to date with the entries."""
-    new = entries.c.serial > after
-    if after:
-        for record in records_where(ledger, new, entries.c.kind.in_(["void", "erasure", "correction"])):
-            for record_id in _withdrawn_by(ledger, record):
-                index.forget(record_id)
-    searched = sa.select(entries.c.record).where(new, entries.c.searched, entries.c.origin == origin)
-    for record in ledger.select(records.c.id.in_(searched)):
-        index.add(record.id, Eye.of(record).template)
+    insert_new(ledger.db, candidates, rows)
+    deriving.note_change(ledger)
+    matching = {keys[capture] for probe, hit in pairs if hit.verdict == "consistent" for capture in (probe, hit.key)}
+    if news := cases.book(matching).unrecorded(hits):
+        deriving.enter(cases, [ledger.write(match) for match in news])
+    return len(news)

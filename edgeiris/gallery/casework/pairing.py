@@ -7,17 +7,18 @@ import numpy as np
 import sqlalchemy as sa
 
 from edgeiris.arrays import Image
-from edgeiris.gallery.casework.captures import StoredCapture, UnknownRecordError
+from edgeiris.cases.visits import compared
+from edgeiris.errors import UnknownRecordError
+from edgeiris.gallery.casework.captures import StoredCapture
 from edgeiris.gallery.casework.case_file import CaptureCard, Line
 from edgeiris.gallery.casework.examining import opinions
-from edgeiris.iris.calibration import Calibration
+from edgeiris.gallery.casework.tables import candidates, eyes
 from edgeiris.iris.contour import Contour, even_angles
 from edgeiris.iris.sampling import Pyramid, grid
 from edgeiris.iris.template import COLUMNS
 from edgeiris.iris.unwrap import rubber_sheet
-from edgeiris.iris.verdicts import Result, compare
+from edgeiris.iris.verdicts import Result
 from edgeiris.records.database import count
-from edgeiris.records.schema import entries, matches
 
 STRIP_SHAPE = (128, 1024)
 HANDLES = 8
@@ -60,35 +61,33 @@ class Pairing:
     result: Result | None  # None if either has no template from the encoder in force.
     opinions: list[Line]
     decisions: list[Line]
+    conclusion: str | None  # The latest, which a review on this page answers.
 
 
-def pairing(a: StoredCapture, b: StoredCapture, calibration: Calibration) -> Pairing:
+def pairing(a: StoredCapture, b: StoredCapture) -> Pairing:
     """All that the page shows."""
-    said = [(Line.of(record), getattr(record.event, "stage", None)) for record in opinions(a.ledger, a.case, b.case)]
-    examiners, board = ([line for line, stage in said if (stage == "decision") == decided] for decided in (False, True))
+    said = opinions(a, b)
+    lines = [(Line.of(a.ledger.get(g.fact.record), outdated=g.outdated), g.opinion.stage == "decision") for g in said]
     return Pairing(
         CaptureCard.of(a),
         CaptureCard.of(b),
         (Geometry.of(a), Geometry.of(b)),
-        result_of(a, b, calibration),
-        examiners,
-        board,
+        result_of(a, b),
+        opinions=[line for line, decides in lines if not decides],
+        decisions=[line for line, decides in lines if decides],
+        conclusion=next((given.fact.record for given in reversed(said) if given.stage == "conclusion"), None),
     )
 
 
-def result_of(a: StoredCapture, b: StoredCapture, calibration: Calibration) -> Result | None:
+def result_of(a: StoredCapture, b: StoredCapture) -> Result | None:
     """Judged as one of as many comparisons as the search made, so opening a pair never flatters it."""
-    if not (a.template and b.template and a.template.encoder == b.template.encoder == calibration.encoder):
-        return None
-    ids, db = [a.latest.id, b.latest.id], a.ledger.db
-    searched = db.scalar(sa.select(matches.c.comparisons).where(matches.c.probe.in_(ids), matches.c.candidate.in_(ids)))
+    ids, db = [a.record.id, b.record.id], a.ledger.db
+    searched = 1 if a.filed.case is b.filed.case else a.book.search_size(*ids)
     if not searched:
-        searched = (
-            1
-            if a.case == b.case
-            else count(db, entries, entries.c.kind == "capture", entries.c.origin == b.case.origin)
-        )
-    return compare(a.template, b.template, comparisons=max(searched, 1), calibration=calibration)
+        either = candidates.c.probe.in_(ids), candidates.c.candidate.in_(ids)
+        searched = db.scalar(sa.select(sa.func.max(candidates.c.comparisons)).where(*either))
+    searched = searched or count(db, eyes, eyes.c.origin == b.capture.origin)
+    return compared(a.template, b.template, a.book.calibration, max(searched, 1))
 
 
 def strip(stored: StoredCapture, turn_degrees: float) -> Image:

@@ -1,17 +1,22 @@
-"""All against all. It finds what matching on arrival could not, such as pairs that new thresholds admit."""
+"""All against all. It finds what searches on arrival could not, and withdraws what no longer scores."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from edgeiris.gallery.casework.cases import Eye
-from edgeiris.gallery.casework.matcher import keep_matches
+from edgeiris.cases.groups import Groups
+from edgeiris.gallery.casework import deriving
+from edgeiris.gallery.casework.cases import Cases
+from edgeiris.gallery.casework.matcher import keep_hits, templates_of
+from edgeiris.gallery.casework.tables import eyes, mentions
 from edgeiris.gallery.folder import GalleryFolder
-from edgeiris.iris.index import Index
-from edgeiris.records.database import count, lock
-from edgeiris.records.schema import entries, matches, records
+from edgeiris.iris.index import Candidate, Index
+from edgeiris.parallel import batches
 from edgeiris.records.store import Store
+
+BATCH = 200  # Numbers or captures to a transaction, so that a running gallery never waits long.
 
 
 @dataclass(frozen=True)
@@ -20,34 +25,48 @@ class Reconciled:
 
     compared: int
     consistent: int
-    new: int
+    new: int  # Matches that the records did not show.
 
 
 class Reconciliation:
     """Works on a copy of the templates in memory, so the gallery can keep running."""
 
     def __init__(self, gallery: GalleryFolder, store: Store) -> None:
-        self._store = store
+        self._store, self._calibration = store, gallery.calibration
         self._dead, self._living = Index(calibration=gallery.calibration), Index(calibration=gallery.calibration)
         with store.reading() as ledger:
             for origin, index in (("postmortem", self._dead), ("living", self._living)):
-                searched = sa.select(entries.c.record).where(entries.c.searched, entries.c.origin == origin)
-                for eye in map(Eye.of, ledger.select(records.c.id.in_(searched))):
-                    if eye.template.encoder == gallery.calibration.encoder:
-                        index.add(eye.record, eye.template)
+                rows = ledger.db.execute(eyes.select().where(eyes.c.origin == origin).order_by(eyes.c.serial)).all()
+                for some in batches(rows, BATCH):
+                    for capture, template in templates_of(ledger, some).items():
+                        if template.encoder == gallery.calibration.encoder:
+                            index.add(capture, template)
         self.pairs = len(self._dead) * (len(self._dead) - 1) // 2 + len(self._dead) * len(self._living)
 
     def run(self, progress: Callable[[int], object]) -> Reconciled:
-        """Store each `consistent` pair that is not on file yet."""
-        found = [*self._dead.consistent_pairs(progress=progress), *self._dead.consistent_pairs(self._living, progress)]
-        with self._store.writing() as ledger:
-            lock(ledger.db, "entries")
-            before = count(ledger.db, matches, matches.c.verdict == "consistent")
-            for probe, candidate in found:
-                both = matches.c.probe.in_([probe, candidate.key]), matches.c.candidate.in_([probe, candidate.key])
-                if not count(ledger.db, matches, *both, matches.c.verdict == "consistent"):
-                    ledger.db.execute(matches.delete().where(*both))
-                    keep_matches(ledger, probe, [candidate])
-            return Reconciled(
-                self.pairs, len(found), count(ledger.db, matches, matches.c.verdict == "consistent") - before
-            )
+        """Judge every case again under the thresholds in force, and then sign the matches that are news."""
+        self._judge_again()
+        hits: dict[str, list[Candidate]] = defaultdict(list)
+        consistent, new, tied = 0, 0, Groups()
+        for probe, hit in self._dead.consistent_pairs(progress=progress):
+            consistent += 1
+            if not tied.together(probe, hit.key):  # One iris under N numbers is N - 1 matches, not N squared.
+                tied.tie(probe, hit.key)
+                hits[probe].append(hit)
+        for probe, hit in self._dead.consistent_pairs(self._living, progress):
+            consistent += 1
+            hits[probe].append(hit)
+        for some in batches(hits.items(), BATCH):
+            with self._store.writing() as ledger:
+                deriving.take_turn(ledger)
+                new += keep_hits(Cases(ledger, self._calibration), dict(some))
+        return Reconciled(self.pairs, consistent, new)
+
+    def _judge_again(self) -> None:
+        with self._store.reading() as ledger:
+            keys = ledger.db.scalars(sa.select(mentions.c.key).distinct()).all()
+        done: set[str] = set()
+        for some in batches(keys, BATCH):
+            with self._store.writing() as ledger:
+                deriving.take_turn(ledger)
+                done |= deriving.derive(Cases(ledger, self._calibration), set(some) - done)

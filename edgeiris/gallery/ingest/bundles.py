@@ -3,21 +3,24 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 import msgspec
+import sqlalchemy as sa
 
 from edgeiris.errors import InvalidValueError, StorageError
 from edgeiris.gallery.casework.matcher import match_backlog
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.ingest import feed
 from edgeiris.gallery.ingest.receiver import Receiver
-from edgeiris.kit.uplink import outbox
-from edgeiris.records.database import Database
+from edgeiris.parallel import batches
+from edgeiris.records.database import Database, scratch_copy
+from edgeiris.records.schema import records
 from edgeiris.records.store import Store, read_setting
 from edgeiris.sync.bundles import read_bundle, write_bundle
 from edgeiris.sync.messages import MAX_CHUNK_BYTES, Channel, Cursor, Down, Pull
+from edgeiris.sync.parts import Part, PartName, messages_of
 
 
 @dataclass
@@ -37,7 +40,7 @@ class _Replies:
 
 
 def take_bundle(gallery: GalleryFolder, store: Store, bundle: Path, reply: Path) -> Taken:
-    """Take in a kit's bundle, and write the bundle of receipts and news to carry back."""
+    """Take in a kit's bundle, and write the bundle of receipts and facts to carry back."""
     with read_bundle(bundle, gallery.keys.incident.id, "up") as opened:
         taken, replies = _take(gallery, store, opened.kit, opened)
     _write_reply(gallery, store, taken.kit, reply, replies, skip_author=taken.kit)
@@ -56,21 +59,23 @@ def recover_card(gallery: GalleryFolder, store: Store, card: Path) -> Taken:
     """Take in every record from a kit's database, with the gallery's keys in place of the token."""
     if not card.is_file():
         raise StorageError(f"there is no kit's database at {card}")
-    with closing(Database(card)) as database, database.reading() as db:
-        kit = read_setting(db, "owner") or ""
-    gallery.known_kit(kit)
-    stand_in = msgspec.structs.replace(gallery.keys, name=kit, secret=gallery.keys.secret_of(kit))
-    channel = Channel.of_kit(stand_in)
-    with closing(Store(card, stand_in)) as found, found.reading() as ledger:
-        return _take(gallery, store, kit, map(channel.seal_up, outbox.all_messages(ledger, unsent_only=False)))[0]
+    with scratch_copy(card) as copy:
+        with closing(Database(copy)) as database, database.reading() as db:
+            kit = read_setting(db, "owner") or ""
+        gallery.known_kit(kit)
+        stand_in = msgspec.structs.replace(gallery.keys, name=kit, secret=gallery.keys.secret_of(kit))
+        with closing(Store(copy, stand_in)) as found, found.reading() as ledger:
+            held = ledger.db.scalars(sa.select(records.c.id).order_by(records.c.position)).all()
+            parts = (Part(record, name) for name in get_args(PartName) for record in held)
+            messages = (message for part in parts for message in messages_of(ledger, part))
+            return _take(gallery, store, kit, map(Channel.of_kit(stand_in).seal_up, messages))[0]
 
 
 def _take(gallery: GalleryFolder, store: Store, kit: str, payloads: Iterable[bytes]) -> tuple[Taken, _Replies]:
     gallery.known_kit(kit)
-    intake, taken, replies = Receiver(gallery, store), Taken(kit), _Replies()
-    remaining = iter(payloads)
-    while batch := list(islice(remaining, 64)):
-        answer = intake.take(kit, batch)
+    receiver, taken, replies = Receiver(gallery, store), Taken(kit), _Replies()
+    for batch in batches(payloads, 64):
+        answer = receiver.take(kit, batch)
         taken.records += len(answer.records)
         taken.images += len(answer.attachments)
         taken.rejected += answer.rejected

@@ -5,9 +5,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from edgeiris.errors import FormatError
+from edgeiris.gallery.ingest.tables import chunks
 from edgeiris.records.database import insert_new
 from edgeiris.records.record import Record, digest
-from edgeiris.records.schema import chunks
 from edgeiris.records.store import Ledger
 from edgeiris.sync.messages import Chunk
 

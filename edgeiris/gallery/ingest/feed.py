@@ -1,54 +1,55 @@
-"""What kits are told: post-mortem templates, findings, requests and erasures. Never a name, a note or an image."""
+"""What kits are told: the visits and mends of the dead, requests and erasures. Never a name, a note or an image."""
 
-import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
+from edgeiris.cases.facts import Fact
+from edgeiris.gallery.casework.tables import feed
+from edgeiris.records import events
 from edgeiris.records.database import count
-from edgeiris.records.events import AnyEvent, Capture, Correction, Erasure
-from edgeiris.records.schema import entries, records
+from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger
-from edgeiris.sync.messages import Cursor, Delivery, Page, Pull, Share
+from edgeiris.sync.messages import Cursor, Delivery, Page, Pull
 
-_SHARE_BYTES = 1200
+_LEAST_BYTES = 150  # That a fact takes.
+_IN_FORMAT_1 = events.Capture | events.Correction | events.Void | events.Alert | events.Request
+# The fields that may hold a name or a note, and what kits get in their place.
+_WITHHELD = {"source": "", "note": "", "reason": "", "reasons": "", "recipient": "", "pupil": None, "iris": None}
 
 
 def newest(ledger: Ledger) -> int:
-    """The serial of the last entry that kits would want."""
-    return ledger.db.scalar(sa.select(sa.func.max(entries.c.serial)).where(entries.c.shared)) or 0
+    """The feed's last serial."""
+    return ledger.db.scalar(sa.select(sa.func.max(feed.c.serial))) or 0
 
 
 def page(ledger: Ledger, pull: Pull, skip_author: str | None) -> Page | None:
     """What follows a kit's cursor, if anything does."""
     query = (
-        sa.select(entries.c.serial, records)
-        .join(records, records.c.id == entries.c.record)
-        .where(
-            entries.c.shared, entries.c.serial > _start(ledger, pull.cursor), entries.c.author != (skip_author or "")
-        )
-        .order_by(entries.c.serial)
-        .limit(max(1, pull.page_bytes // _SHARE_BYTES))
+        sa.select(feed.c.serial, records)
+        .join(records, records.c.id == feed.c.record)
+        .where(feed.c.serial > _start(ledger, pull.cursor), records.c.author != (skip_author or ""))
+        .order_by(feed.c.serial)
+        .limit(max(1, pull.page_bytes // _LEAST_BYTES))
     )
-    shares, erasures, cursor, size = [], [], None, 0
+    facts, erasures, later, cursor, size = list[Fact](), list[Delivery](), list[Fact](), None, 0
     for row in ledger.db.execute(query).all():
+        size += max(_LEAST_BYTES, len(row.content or b""))
+        if cursor and size > pull.page_bytes:
+            break
         record, cursor = ledger.record_in(row), (row.serial, row.id)
-        if isinstance(record.event, Erasure):
+        if isinstance(record.event, events.Erasure):
             erasures.append(Delivery(record.signed, record.content))
         elif record.event:
-            shares.append(Share.of(record, _for_kits(record.event)))
-        if (size := size + len(record.content or b"")) >= pull.page_bytes:
-            break
-    return Page(pull.cursor, cursor, shares, erasures) if cursor else None
+            (facts if isinstance(record.event, _IN_FORMAT_1) else later).append(_for_kits(Fact.of(record)))
+    return Page(pull.cursor, cursor, facts, erasures, later) if cursor else None
 
 
 def _start(ledger: Ledger, cursor: Cursor) -> int:
     """After a restore the serials mean other things, so the kit starts again."""
-    known = cursor and count(ledger.db, entries, entries.c.serial == cursor[0], entries.c.record == cursor[1])
+    known = cursor and count(ledger.db, feed, feed.c.serial == cursor[0], feed.c.record == cursor[1])
     return cursor[0] if cursor and known else 0
 
 
-def _for_kits(event: AnyEvent) -> AnyEvent:
-    if isinstance(event, Capture):
-        return msgspec.structs.replace(event, source="", note="")
-    if isinstance(event, Correction):
-        return msgspec.structs.replace(event, pupil=None, iris=None)
-    return event
+def _for_kits(fact: Fact) -> Fact:
+    withheld = {name: blank for name, blank in _WITHHELD.items() if name in fact.event.__struct_fields__}
+    return replace(fact, event=replace(fact.event, **withheld), operator="")

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from edgeiris.errors import InvalidValueError
+from edgeiris.gallery.ingest.tables import rejects
 from edgeiris.records.database import insert_new
 from edgeiris.records.events import Acceptance, Capture
 from edgeiris.records.record import Context, Record, digest
-from edgeiris.records.schema import records, rejects
+from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger
 
 log = logging.getLogger(__name__)

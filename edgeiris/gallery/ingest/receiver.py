@@ -14,11 +14,11 @@ from edgeiris.gallery.admin import erasure
 from edgeiris.gallery.folder import GalleryFolder, Kit
 from edgeiris.gallery.ingest import quarantine
 from edgeiris.gallery.ingest.chunks import assemble, keep_chunk
+from edgeiris.gallery.ingest.tables import contacts, runs
 from edgeiris.records.database import count, lock, upsert
 from edgeiris.records.events import Erasure, KitEvent, kind_of
 from edgeiris.records.keys import ERASURES
 from edgeiris.records.record import Record
-from edgeiris.records.schema import contacts, runs
 from edgeiris.records.store import Ledger, Store
 from edgeiris.sync.messages import Channel, Chunk, Delivery, Down, Hello, Missing, Pull, Receipt, Up, Welcome
 

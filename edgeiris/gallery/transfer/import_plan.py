@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from edgeiris.cases.visits import code_of
 from edgeiris.codec.files import SUFFIX
 from edgeiris.errors import InvalidValueError
 from edgeiris.images import SUFFIXES, find_files
@@ -48,6 +49,12 @@ class Plan:
 
     items: list[Item]
     left_out: dict[str, str]
+
+    @property
+    def visit(self) -> str:
+        """The same when an interrupted import is run again, and another once the files have changed."""
+        files = [item.path for item in self.items if item.path.exists()]
+        return code_of(*(f"{path.name!a} {path.stat().st_mtime_ns}" for path in files))
 
 
 def plan(source: Path, listing: Path | None, date_order: DateOrder | None = None) -> Plan:

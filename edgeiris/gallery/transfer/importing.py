@@ -1,31 +1,29 @@
 """Importing images as the gallery's own signed captures."""
 
-import hashlib
 import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 
-import sqlalchemy as sa
+from msgspec.structs import replace
 
 from edgeiris.errors import EdgeIrisError, InvalidValueError, NoIrisError
+from edgeiris.gallery.casework.cases import on_file
+from edgeiris.gallery.casework.fingerprints import is_imported, note_if_imported
 from edgeiris.gallery.transfer.import_plan import Item
 from edgeiris.images import decode_image, read_file
 from edgeiris.interchange.files import images_in
 from edgeiris.iris.enrolment import enroll
 from edgeiris.iris.template import Origin, Spectrum, check_circumstances
-from edgeiris.parallel import in_parallel
+from edgeiris.parallel import batches, in_parallel
 from edgeiris.records.database import lock
 from edgeiris.records.events import IMPORTED_RECONSTRUCTION, MAX_TEXT, Capture
-from edgeiris.records.keys import GALLERY, derive
-from edgeiris.records.record import Context, checked_label
-from edgeiris.records.schema import imported
-from edgeiris.records.store import Ledger, Rank, Store
+from edgeiris.records.keys import GALLERY
+from edgeiris.records.record import Context, checked_label, digest
+from edgeiris.records.store import Rank, Store
 
 BATCH = 8  # Files to a commit, which is the most work that an interruption undoes.
-_IMPORTED = sa.select(imported.c.record).where(imported.c.fingerprint == sa.bindparam("fingerprint"))
 
 
 @dataclass
@@ -41,7 +39,6 @@ class Imported:
 
 @dataclass(frozen=True)
 class _Ready:
-    fingerprint: str
     event: Capture | None  # None if it was there already.
     file: bytes = b""
 
@@ -54,13 +51,14 @@ class Importer:
     origin: Origin
     operator: str
     spectrum: Spectrum | None = None
+    # What it files under one number is one visit. Under a body that is on file already, that is a check.
+    visit: str = field(default_factory=lambda: secrets.token_hex(4))
 
     def run(
         self, items: Iterable[Item], report: Imported, progress: Callable[[int], object] = lambda _: None
     ) -> Imported:
         """Enrol on all cores, and commit in batches."""
-        prepared = in_parallel(self._attempt, items)
-        while batch := list(islice(prepared, BATCH)):
+        for batch in batches(in_parallel(self._attempt, items), BATCH):
             self._commit(batch, report)
             progress(len(batch))
         return report
@@ -77,7 +75,7 @@ class Importer:
             return item, str(error)
 
     def _prepare(self, item: Item, content: bytes) -> list[_Ready]:
-        ready, visit = [], secrets.token_hex(4)
+        ready = []
         for image in images_in(content, str(item.path)):
             if image.origin not in (None, self.origin):
                 raise InvalidValueError(f"{item.path} says that it is {image.origin}, and this import is {self.origin}")
@@ -86,10 +84,9 @@ class Importer:
                     f"{item.path} says that it shows a {image.side} eye, and the list says {item.side}"
                 )
             body = checked_label(item.body if item.listed else image.body or item.body, "reference")
-            fingerprint = self._fingerprint(body, image.file)
             with self.store.reading() as ledger:
-                if _is_there(ledger, fingerprint):
-                    ready.append(_Ready(fingerprint, None))
+                if is_imported(ledger, self.origin, body, digest(image.file)):
+                    ready.append(_Ready(None))
                     continue
             spectrum, template = item.spectrum or image.spectrum or self.spectrum, None
             hours = image.hours_since_death if item.hours_since_death is None else item.hours_since_death
@@ -101,16 +98,11 @@ class Importer:
             note = ", ".join(filter(None, [item.name, f"taken {taken}" if taken else "", f"from {item.path.name}"]))
             source = IMPORTED_RECONSTRUCTION if image.reconstruction else "import"
             capture = partial(
-                Capture, body, image.side or item.side, visit, "intake", template, self.origin, spectrum, hours
+                Capture, body, image.side or item.side, self.visit, "intake", template, self.origin, spectrum, hours
             )
             text = note.encode(errors="replace").decode()[:MAX_TEXT]
-            ready.append(_Ready(fingerprint, capture(source, image.lossy is not False, False, text), image.file))
+            ready.append(_Ready(capture(source, image.lossy is not False, False, text), image.file))
         return ready
-
-    def _fingerprint(self, body: str, file: bytes) -> str:
-        """Keyed, so that it cannot confirm a guess at an image."""
-        key = derive(self.store.keys.secret, f"import {self.origin} {body}", 32)
-        return hashlib.blake2b(hashlib.sha256(file).digest(), key=key, digest_size=16).hexdigest()
 
     def _commit(self, batch: list[tuple[Item, list[_Ready] | str]], report: Imported) -> None:
         with self.store.writing() as ledger:
@@ -120,15 +112,14 @@ class Importer:
                     report.not_used[str(item.path)] = prepared
                     continue
                 for ready in prepared:
-                    if ready.event is None or _is_there(ledger, ready.fingerprint):
+                    if ready.event is None or is_imported(ledger, self.origin, ready.event.body, digest(ready.file)):
                         report.already_there += 1
                         continue
-                    record = ledger.write(ready.event, Context(self.operator), attachment=ready.file)
-                    ledger.db.execute(imported.insert(), {"fingerprint": ready.fingerprint, "record": record.id})
+                    held = on_file(ledger, ready.event.body) if self.origin == "postmortem" else "nothing"
+                    record = ledger.write(
+                        replace(ready.event, on_file=held), Context(self.operator), attachment=ready.file
+                    )
+                    note_if_imported(ledger, record)
                     ledger.defer(record, Rank.BULK)
                     report.imported += 1
                     report.kept_for_correction += [] if ready.event.template else [str(item.path)]
-
-
-def _is_there(ledger: Ledger, fingerprint: str) -> bool:
-    return ledger.db.scalar(_IMPORTED, {"fingerprint": fingerprint}) is not None

@@ -1,6 +1,7 @@
 """Who is asking, whether they may, and the audit log of what they saw and did."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from fastapi import Depends, HTTPException, Request
 
 from edgeiris.gallery.admin.accounts import Role
 from edgeiris.gallery.admin.audit import log_action
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.records.store import Ledger, Store
 from edgeiris.web.logins import Logins
@@ -21,6 +23,18 @@ class Site:
     store: Store
     logins: Logins
     wake_matcher: Callable[[], object]
+
+    @contextmanager
+    def reading(self) -> Iterator[Cases]:
+        """A snapshot."""
+        with self.store.reading() as ledger:
+            yield Cases(ledger, self.gallery.calibration)
+
+    @contextmanager
+    def writing(self) -> Iterator[Cases]:
+        """All or nothing."""
+        with self.store.writing() as ledger:
+            yield Cases(ledger, self.gallery.calibration)
 
     def log(self, user: str, action: str, subject: str = "") -> None:
         """Add to the audit log."""

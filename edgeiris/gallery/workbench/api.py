@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Base64Bytes, BaseModel, Field, FiniteFloat
 from starlette.concurrency import run_in_threadpool
 
-from edgeiris.gallery.casework import case_file, examining, overview, pairing
+from edgeiris.cases.mends import Action, Mend
+from edgeiris.gallery.admin.audit import audit
+from edgeiris.gallery.casework import case_file, deriving, examining, overview, pairing
 from edgeiris.gallery.casework.captures import StoredCapture
-from edgeiris.gallery.casework.cases import CaseId
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.ingest import quarantine
 from edgeiris.gallery.transfer.import_plan import Item
 from edgeiris.gallery.transfer.importing import Imported, Importer
@@ -21,11 +22,8 @@ from edgeiris.gallery.workbench.access import Admin, Anyone, Board, Caller, Exam
 from edgeiris.images import decode_image
 from edgeiris.iris.bodies import Side
 from edgeiris.iris.template import Origin, Spectrum
-from edgeiris.records import schema
-from edgeiris.records.database import count
 from edgeiris.records.events import MAX_LABEL, MAX_TEXT, Stage
 from edgeiris.records.record import Record
-from edgeiris.records.store import Ledger
 from edgeiris.web.logins import Session
 
 router = APIRouter(prefix="/api")
@@ -59,6 +57,7 @@ class NewOpinion(BaseModel):
     b: Text
     outcome: Text
     reasons: Text
+    answers: Text | None = None  # Of a review: the conclusion's record. By default, the latest.
 
 
 class NewAlias(BaseModel):
@@ -66,6 +65,16 @@ class NewAlias(BaseModel):
 
     body: Text
     alias: Text
+
+
+class NewMend(BaseModel):
+    """As `gallery mend` takes it. The codes are in the case."""
+
+    action: Action
+    body: Text
+    value: Text = ""
+    code: Text = ""
+    reason: Text = ""
 
 
 class NewAcceptance(BaseModel):
@@ -118,7 +127,7 @@ def log_out(caller: Anyone, request: Request) -> None:
 def changes(caller: Anyone) -> int:
     """A number that changes whenever a record has been matched."""
     with caller.site.store.reading() as ledger:
-        return ledger.db.scalar(sa.select(sa.func.max(schema.entries.c.serial))) or 0
+        return deriving.changes(ledger)
 
 
 @router.get("/overview")
@@ -142,8 +151,8 @@ def get_cases(
 @router.get("/case")
 def get_case(caller: Anyone, body: Label, origin: Origin = "postmortem") -> case_file.CaseFile:
     """A case's captures, history and ranked candidates."""
-    with caller.site.store.reading() as ledger:
-        found = case_file.case_file(ledger, CaseId(origin, body), caller.site.gallery.calibration)
+    with caller.site.reading() as cases:
+        found = case_file.case_file(cases, body, origin)
     caller.log("viewed a case", *(line.record for line in found.history[:1]))
     return found
 
@@ -151,10 +160,8 @@ def get_case(caller: Anyone, body: Label, origin: Origin = "postmortem") -> case
 @router.get("/pairs/{a}/{b}")
 def get_pair(caller: Anyone, a: str, b: str) -> pairing.Pairing:
     """Two captures compared, with what has been said of their cases."""
-    with caller.site.store.reading() as ledger:
-        found = pairing.pairing(
-            StoredCapture.of(ledger, a), StoredCapture.of(ledger, b), caller.site.gallery.calibration
-        )
+    with caller.site.reading() as cases:
+        found = pairing.pairing(*StoredCapture.several(cases, a, b))
     caller.log("viewed a pair", found.a.id, found.b.id)
     return found
 
@@ -166,24 +173,33 @@ def correct(caller: Examiner, capture: str, new: NewCorrection) -> Made:
     return _record(
         caller,
         "corrected a capture",
-        lambda ledger: examining.correct(StoredCapture.of(ledger, capture), new.pupil, new.iris, hidden, caller.name),
+        lambda cases: examining.correct(
+            cases, StoredCapture.of(cases, capture), new.pupil, new.iris, hidden, caller.name
+        ),
     )
 
 
 @router.post("/captures/{capture}/request")
 def request_original(caller: Examiner, capture: str) -> None:
     """Asks the kit for the original."""
-    with caller.site.store.writing() as ledger:
-        examining.request_original(stored := StoredCapture.of(ledger, capture), caller.name)
-        caller.log("asked for an original", stored.record.id, within=ledger)
+    with caller.site.writing() as cases:
+        examining.request_original(cases, stored := StoredCapture.of(cases, capture), caller.name)
+        caller.log("asked for an original", stored.record.id, within=cases.ledger)
 
 
 @router.post("/aliases")
 def add_alias(caller: Examiner, new: NewAlias) -> Made:
-    """Notes another number for a body. Nothing is merged."""
+    """Declares two numbers one body."""
     return _record(
-        caller, "added an alias", lambda ledger: examining.add_alias(ledger, new.body, new.alias, caller.name)
+        caller, "added an alias", lambda cases: examining.mend(cases, Mend("join", new.body, new.alias), caller.name)
     )
+
+
+@router.post("/mends")
+def mend(caller: Examiner, new: NewMend) -> Made:
+    """Mends a slip with a new signed record, which reaches every kit."""
+    wanted = Mend(**new.model_dump())
+    return _record(caller, f"mended a case: {new.action}", lambda cases: examining.mend(cases, wanted, caller.name))
 
 
 @router.post("/conclusions")
@@ -194,7 +210,7 @@ def conclude(caller: Examiner, new: NewOpinion) -> Made:
 
 @router.post("/reviews")
 def review(caller: Examiner, new: NewOpinion) -> Made:
-    """A second examiner `agrees` or `disagrees` with the latest conclusion."""
+    """A second examiner `agrees` or `disagrees` with a conclusion."""
     return _opinion(caller, "review", new)
 
 
@@ -240,29 +256,30 @@ def accept(caller: Admin, new: NewAcceptance) -> None:
 def get_audit(caller: Admin, before: Annotated[int, Query(ge=0, lt=2**31)] = 2**31 - 1) -> list[AuditRow]:
     """A hundred rows, newest first. For the next hundred, pass the last position as `before`."""
     caller.log("viewed the audit log")
-    query = schema.audit.select().where(schema.audit.c.position < before).order_by(schema.audit.c.position.desc())
+    query = audit.select().where(audit.c.position < before).order_by(audit.c.position.desc())
     with caller.site.store.reading() as ledger:
         return [AuditRow(*row) for row in ledger.db.execute(query.limit(100))]
 
 
 def _opinion(caller: Caller, stage: Stage, new: NewOpinion) -> Made:
-    def give(ledger: Ledger) -> Record:
-        pair = StoredCapture.of(ledger, new.a), StoredCapture.of(ledger, new.b)
-        return examining.give_opinion(*pair, stage, new.outcome, new.reasons, caller.name)
+    def give(cases: Cases) -> Record:
+        return examining.give_opinion(cases, (new.a, new.b), stage, new.outcome, new.reasons, caller.name, new.answers)
 
     return _record(caller, f"recorded a {stage}", give)
 
 
-def _record(caller: Caller, action: str, make: Callable[[Ledger], Record]) -> Made:
-    """Wait a moment for the matcher, so that the page that follows shows the effect."""
-    store, deadline = caller.site.store, time.monotonic() + MATCHING_PATIENCE_SECONDS
-    with store.writing() as ledger:
-        record = make(ledger)
-        caller.log(action, record.id, within=ledger)
+def _record(caller: Caller, action: str, make: Callable[[Cases], Record]) -> Made:
+    """Wait a moment for any search that it calls for, so that the page that follows shows the effect."""
+    deadline = time.monotonic() + MATCHING_PATIENCE_SECONDS
+    with caller.site.writing() as cases:
+        before = deriving.last_eye(cases.ledger)
+        record = make(cases)
+        caller.log(action, record.id, within=cases.ledger)
+        after = deriving.last_eye(cases.ledger)
     caller.site.wake_matcher()
     while True:
-        with store.reading() as ledger:
-            matched = bool(count(ledger.db, schema.entries, schema.entries.c.record == record.id))
+        with caller.site.store.reading() as ledger:
+            matched = deriving.are_searched(ledger, before, after)
         if matched or time.monotonic() > deadline:
             return Made(record.id, matched)
         time.sleep(0.01)

@@ -13,8 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from edgeiris.errors import EdgeIrisError, StorageError
-from edgeiris.gallery.casework.captures import UnknownRecordError
+from edgeiris.errors import EdgeIrisError, StorageError, UnknownRecordError
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.gallery.workbench import api, images, pages
 from edgeiris.gallery.workbench.access import Anyone, Site

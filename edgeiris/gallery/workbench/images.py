@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from edgeiris.arrays import Image
+from edgeiris.errors import UnknownRecordError
 from edgeiris.gallery.casework import pairing
-from edgeiris.gallery.casework.captures import StoredCapture, UnknownRecordError
+from edgeiris.gallery.casework.captures import StoredCapture
 from edgeiris.gallery.workbench.access import Anyone, Examiner
 from edgeiris.images import RECONSTRUCTION_NOTE, encode_png
 from edgeiris.iris.overlay import small_overlay
@@ -27,8 +28,8 @@ def _pixels(stored: StoredCapture) -> Image:
 @router.get("/captures/{capture}/picture.png")
 def picture(caller: Anyone, capture: str) -> Response:
     """The original in grey or, until that has arrived, the learned reconstruction, which says so inside."""
-    with caller.site.store.reading() as ledger:
-        stored = StoredCapture.of(ledger, capture)
+    with caller.site.reading() as cases:
+        stored = StoredCapture.of(cases, capture)
         response = _png(_pixels(stored), RECONSTRUCTION_NOTE if stored.is_reconstruction else "")
     caller.log("viewed an image", stored.record.id)
     return response
@@ -37,8 +38,8 @@ def picture(caller: Anyone, capture: str) -> Response:
 @router.get("/captures/{capture}/outlined.png")
 def outlined(caller: Anyone, capture: str) -> Response:
     """A small copy with its outlines and mask."""
-    with caller.site.store.reading() as ledger:
-        stored = StoredCapture.of(ledger, capture)
+    with caller.site.reading() as cases:
+        stored = StoredCapture.of(cases, capture)
         drawn = small_overlay(_pixels(stored), stored.segmentation)
     caller.log("viewed an image", stored.record.id)
     return _png(drawn)
@@ -47,8 +48,8 @@ def outlined(caller: Anyone, capture: str) -> Response:
 @router.get("/captures/{capture}/strip.png")
 def strip(caller: Anyone, capture: str, turn: Annotated[float, Query(ge=-360, le=360)] = 0) -> Response:
     """The iris unwrapped, starting `turn` degrees clockwise from the image's right."""
-    with caller.site.store.reading() as ledger:
-        response = _png(pairing.strip(stored := StoredCapture.of(ledger, capture), turn))
+    with caller.site.reading() as cases:
+        response = _png(pairing.strip(stored := StoredCapture.of(cases, capture), turn))
     caller.log("viewed an image", stored.record.id)
     return response
 
@@ -56,15 +57,15 @@ def strip(caller: Anyone, capture: str, turn: Annotated[float, Query(ge=-360, le
 @router.get("/captures/{capture}/hidden.png")
 def hidden(caller: Examiner, capture: str) -> Response:
     """What the mask leaves out, to start a correction from."""
-    with caller.site.store.reading() as ledger:
-        return _png(pairing.hidden_layer(StoredCapture.of(ledger, capture)))
+    with caller.site.reading() as cases:
+        return _png(pairing.hidden_layer(StoredCapture.of(cases, capture)))
 
 
 @router.get("/pairs/{a}/{b}/agreement.png")
 def agreement(caller: Anyone, a: str, b: str) -> Response:
     """Blue where the two codes agree, orange where they differ, and grey where either is masked."""
-    with caller.site.store.reading() as ledger:
-        pair = StoredCapture.of(ledger, a), StoredCapture.of(ledger, b)
-        if not (result := pairing.result_of(*pair, caller.site.gallery.calibration)):
+    with caller.site.reading() as cases:
+        one, other = StoredCapture.several(cases, a, b)
+        if not (result := pairing.result_of(one, other)):
             raise UnknownRecordError("these two have no templates that can be compared")
-        return _png(pairing.agreement(*pair, result))
+        return _png(pairing.agreement(one, other, result))

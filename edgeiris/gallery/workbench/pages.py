@@ -51,7 +51,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(moment=_moment, odds=_odds, fields=asdict)
+_TEMPLATES.filters.update(moment=_moment, odds=_odds, fields=asdict, sentence=lambda text: text[:1].upper() + text[1:])
 _TEMPLATES.globals.update(case_url=_case_url, outcomes=OUTCOMES, version=version("edgeiris"), page_size=PAGE)
 
 
@@ -106,8 +106,8 @@ def report(caller: Anyone, a: str, b: str) -> HTMLResponse:
 @router.get("/captures/{capture}/correct")
 def correct(caller: Examiner, capture: str) -> HTMLResponse:
     """The outline and mask editor."""
-    with caller.site.store.reading() as ledger:
-        stored = StoredCapture.of(ledger, capture)
+    with caller.site.reading() as held:
+        stored = StoredCapture.of(held, capture)
         _ = stored.original
         return render("correct", caller, capture=CaptureCard.of(stored), geometry=Geometry.of(stored))
 

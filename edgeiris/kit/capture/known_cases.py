@@ -1,104 +1,100 @@
-"""The bodies that a kit knows of, its own and other kits'. Held in memory only, so a stolen card shows none."""
+"""The way to the cases that a kit knows of, its own and other kits'. In memory only, so a stolen card shows none."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from itertools import chain
 
-from edgeiris.errors import FormatError
-from edgeiris.iris.bodies import Eyes, Side
+from edgeiris.cases.case import Case
+from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.facts import Fact, gather
+from edgeiris.cases.numbers import key_of, likeness_of, suggestion
+from edgeiris.errors import FormatError, UnknownRecordError
 from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.index import Candidate, Index
 from edgeiris.iris.template import Template
-from edgeiris.records.events import Alert, Capture, Correction, Erasure, Purpose, Void
-from edgeiris.sync.messages import Share
+from edgeiris.kit.uplink import feed
+from edgeiris.records.events import Capture, Correction, HoursCorrection, Void, Withdrawal
+from edgeiris.records.schema import records
+from edgeiris.records.store import Store
 
 log = logging.getLogger(__name__)
 SEARCH_DEPTH = 20
 
 
-class Sighting(NamedTuple):
-    """One capture."""
-
-    author: str
-    body: str
-    side: Side | None
-    visit: str
-    purpose: Purpose
-
-
 class KnownCases:
-    """Built by applying records in any order, except that a correction follows its capture."""
+    """An index of the templates, and which records name each number. The records themselves stay on the disk."""
 
-    def __init__(self, calibration: Calibration, shares: Iterable[Share] = ()) -> None:
-        self.calibration = calibration
+    def __init__(self, store: Store, calibration: Calibration) -> None:
+        self.calibration, self._store = calibration, store
         self._index = Index(calibration=calibration)
-        self._sightings: dict[str, Sighting] = {}
-        self._by_body: dict[str, list[str]] = defaultdict(list)
-        self._voided: set[tuple[str, str]] = set()
-        self._alerts: dict[str, Alert] = {}
-        for share in shares:
-            self.apply(share)
+        self._naming: dict[str, list[str]] = {}  # By likeness, which also finds the near misses.
+        self._altered: set[str] = set()  # The keys under which a template is not simply its capture's.
+        with store.reading() as ledger:
+            own = ledger.select(records.c.about.is_(None), records.c.content.is_not(None))
+            self.learn(chain(map(Fact.of, own), feed.kept(ledger)))
 
     def __len__(self) -> int:
         return len(self._index)
 
-    def apply(self, share: Share) -> None:
-        """Take account of a record."""
-        match event := share.event:
-            case Capture() if share.record not in self._sightings and (share.author, share.record) not in self._voided:
-                self._sightings[share.record] = Sighting(
-                    share.author, event.body, event.side, event.visit, event.purpose
-                )
-                self._by_body[event.body].append(share.record)
-                self._add(share.record, event.template)
-            case Correction() if share.about in self._sightings:
-                self._index.forget(share.about)
-                self._add(share.about, event.template)
-            case Void():
-                self._voided.update((share.author, record) for record in event.records)
-                self._drop(
-                    r for r in event.records if r in self._sightings and self._sightings[r].author == share.author
-                )
-            case Erasure():
-                self._drop(event.records)
-            case Alert():
-                self._alerts[share.record] = event
+    def learn(self, facts: Iterable[Fact]) -> None:
+        """Take account of facts that are new on the disk."""
+        touched = set()
+        for fact in facts:
+            for likeness in set(map(likeness_of, keys := fact.keys)):
+                self._naming.setdefault(likeness, []).append(fact.record)
+            touched |= keys
+            if isinstance(fact.event, Void | Correction | HoursCorrection | Withdrawal):
+                self._altered |= keys
+            elif isinstance(fact.event, Capture) and fact.event.template:
+                self._add(fact.record, fact.event.template)
+        for key in touched & self._altered:
+            for capture, (_, eye) in self.book(key).captures.items():
+                if self._index.templates(capture) != [eye.searched]:
+                    self._index.forget(capture)
+                    if eye.searched:
+                        self._index.add(capture, eye.searched)
 
-    def search(self, template: Template) -> list[tuple[str, Candidate]]:
-        """The bodies whose iris this may be, each with its closest capture."""
-        bodies: dict[str, Candidate] = {}
-        for candidate in self._index.search(template, SEARCH_DEPTH):
-            if candidate.verdict == "consistent":
-                bodies.setdefault(self._sightings[candidate.key].body, candidate)
-        return list(bodies.items())
+    def book(self, *numbers: str) -> Casebook:
+        """With all that bears on some numbers."""
+        return Casebook(gather(map(key_of, numbers), self._facts_naming), self.calibration)
 
-    def intakes(self, body: str) -> dict[str, Eyes]:
-        """What a body is checked against, by visit. A failed check must not become the reference for the next."""
-        visits: dict[str, list[tuple[Side | None, Template]]] = defaultdict(list)
-        for record in self.intake_records(body):
-            sighting, templates = self._sightings[record], self._index.templates(record)
-            visits[sighting.visit] += [(sighting.side, t) for t in templates if t.encoder == self.calibration.encoder]
-        return dict(visits)
+    def case_in(self, book: Casebook, number: str) -> Case:
+        """A case, or a refusal."""
+        if case := book.case(number):
+            return case
+        raise UnknownRecordError(f"{number!r} is not on this kit{suggestion(self.near_misses(number))}")
 
-    def intake_records(self, body: str) -> list[str]:
-        """The ids of the captures that a body was taken in with."""
-        return [record for record in self._by_body.get(body, ()) if self._sightings[record].purpose == "intake"]
+    def near_misses(self, number: str) -> list[str]:
+        """The numbers of the bodies that look like this one, but are not it."""
+        likeness = likeness_of(number)
+        keys = {key for fact in self._facts(self._naming.get(likeness, ())) for key in fact.keys} - {key_of(number)}
+        alike = [key for key in sorted(keys) if likeness_of(key) == likeness]
+        book = self.book(*alike)
+        return list(dict.fromkeys(case.number for case in map(book.case, alike) if case and case.live))
 
-    def alerts(self, body: str) -> list[Alert]:
-        """What has been found about a number, here or elsewhere."""
-        return list(dict.fromkeys(alert for alert in self._alerts.values() if body in (alert.body, alert.other)))
+    def search(self, template: Template) -> list[Candidate]:
+        """The captures that are `consistent` with this."""
+        if template.encoder != self.calibration.encoder:
+            return []
+        return [found for found in self._index.search(template, SEARCH_DEPTH) if found.verdict == "consistent"]
 
-    def _add(self, record: str, template: bytes | None) -> None:
+    def numbers_of(self, captures: Collection[str]) -> set[str]:
+        """That these were made under."""
+        return {key for fact in self._facts(captures) for key in fact.keys}
+
+    def _facts_naming(self, keys: Collection[str]) -> list[Fact]:
+        ids = {record for key in keys for record in self._naming.get(likeness_of(key), ())}
+        return [fact for fact in self._facts(ids) if not fact.keys.isdisjoint(keys)]
+
+    def _facts(self, record_ids: Collection[str]) -> list[Fact]:
+        if not record_ids:
+            return []
+        with self._store.reading() as ledger:
+            own = list(map(Fact.of, ledger.many(record_ids)))
+            return own if len(own) == len(record_ids) else [*own, *feed.kept(ledger, record_ids)]
+
+    def _add(self, record: str, template: bytes) -> None:
         try:
-            if template:
-                self._index.add(record, Template.from_bytes(template))
+            self._index.add(record, Template.from_bytes(template))
         except FormatError as error:
             log.error("record %s cannot be searched: %s", record, error)
-
-    def _drop(self, records: Iterable[str]) -> None:
-        for record in records:
-            self._alerts.pop(record, None)
-            if sighting := self._sightings.pop(record, None):
-                self._index.forget(record)
-                self._by_body[sighting.body].remove(record)

@@ -1,44 +1,37 @@
-"""What a kit does with a body: enrol, search, and put each step on the disk before saying so."""
+"""Putting each step on the disk, before the operator is told of it."""
 
-import secrets
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
+import msgspec
+import sqlalchemy as sa
+
+from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.facts import Fact
+from edgeiris.cases.mends import Mend, event_for
+from edgeiris.cases.visits import Eye, compared, seen_before
 from edgeiris.errors import InvalidValueError, StorageError
 from edgeiris.images import encode_png
-from edgeiris.iris.bodies import Side, compare_bodies
+from edgeiris.iris.bodies import Side, other_side
 from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.index import Candidate
 from edgeiris.iris.template import Template
-from edgeiris.iris.verdicts import Verdict
+from edgeiris.kit.capture.in_hand import InHand
 from edgeiris.kit.capture.known_cases import KnownCases
+from edgeiris.kit.capture.results import Result, result_of
 from edgeiris.kit.capture.viewfinder import View
-from edgeiris.kit.uplink import feed, outbox
-from edgeiris.records.events import Alert, CameraTemplate, Capture, Custody, KitEvent, MissingEye, Purpose, Void
+from edgeiris.kit.uplink import outbox
+from edgeiris.records.events import CameraTemplate, Capture, Custody, Erasure, KitEvent, MissingEye, kind_of
 from edgeiris.records.record import Context, Record
 from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger, Store
-from edgeiris.sync.messages import Share
 
-Outcome = Verdict | Literal["unknown"]
-
-
-@dataclass
-class Visit:
-    """One look at one body."""
-
-    body: str
-    purpose: Purpose = "intake"
-    hours_since_death: float | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(4))
-    eyes: list[tuple[Side | None, Template]] = field(default_factory=list)
-    records: list[str] = field(default_factory=list)
-    also_on_file_as: list[str] = field(default_factory=list)
+Hits = Mapping[str, list[Candidate]]  # By the capture that was searched for.
+_UNWRITTEN = 2**40  # The place in the chain of a record that is still to be signed.
 
 
 @dataclass(frozen=True)
@@ -46,8 +39,9 @@ class Saved:
     """A capture that is on the disk."""
 
     record: str
-    template: Template | None
-    seen_as: list[tuple[str, Candidate]]  # The bodies on file with this iris.
+    side: Side  # That it was filed as, which may not be the one that was asked for.
+    has_iris: bool
+    book: Casebook
 
 
 class Recorder:
@@ -57,95 +51,130 @@ class Recorder:
         self, store: Store, calibration: Calibration, reserve_bytes: int, on_saved: Callable[[], object] = lambda: None
     ) -> None:
         self.store, self._reserve_bytes, self._on_saved = store, reserve_bytes, on_saved
-        self._lock, self.known = threading.RLock(), KnownCases(calibration)
-        self.reload()
+        self._lock, self.known = threading.RLock(), KnownCases(store, calibration)
 
     def reload(self) -> None:
-        """Build the roster from the disk, as after a bundle has been imported."""
-        with self._lock, self.store.reading() as ledger:
-            own = ledger.select(records.c.kind.in_(["capture", "void", "alert"]))
-            shares = chain((Share.of(record, record.event) for record in own if record.event), feed.kept(ledger))
-            self.known = KnownCases(self.known.calibration, shares)
-
-    def learn(self, shares: Iterable[Share]) -> None:
-        """Take in news from the gallery."""
+        """Read the disk afresh, as after a bundle has been imported."""
         with self._lock:
-            for share in shares:
-                self.known.apply(share)
+            self.known = KnownCases(self.store, self.known.calibration)
 
-    def capture(self, visit: Visit, side: Side | None, view: View, context: Context) -> Saved:
+    def learn(self, facts: Sequence[Fact]) -> None:
+        """Take account of what the gallery has sent."""
+        with self._lock:
+            if any(isinstance(fact.event, Erasure) for fact in facts):
+                self.reload()
+            else:
+                self.known.learn(facts)
+
+    def book(self, *numbers: str) -> Casebook:
+        """With all that this kit knows of some numbers."""
+        with self._lock:
+            return self.known.book(*numbers)
+
+    def capture(self, hand: InHand, asked: Side, view: View, context: Context) -> Saved:
         """Keep a frame, with or without an iris in it, and search for that iris."""
-        frame, template = view.frame, view.template(visit.hours_since_death)
+        frame, template = view.frame, view.template(hand.hours_since_death)
         if frame.simulated and not self.store.keys.incident.exercise:
             raise InvalidValueError("a simulated capture cannot enter a real incident; use an exercise's token")
-        event = Capture(
-            visit.body,
-            side,
-            visit.id,
-            visit.purpose,
-            template.to_bytes() if template else None,
-            "postmortem",
-            frame.spectrum,
-            visit.hours_since_death,
-            frame.source,
-            frame.lossy,
-            frame.simulated,
-        )
         original = frame.file or encode_png(frame.pixels)
         self._check_room(len(original))
-        with self._entering(visit, context) as entry:
-            seen_as = self.known.search(template) if template else []
-            others = [body for body, _ in seen_as if body != visit.body and body not in visit.also_on_file_as]
-            record = entry.write(event, attachment=original)
-            entry.ledger.defer(record)
+        with self._writing(context) as writer:
+            hits = self.known.search(template) if template else []
+            book = self.known.book(hand.body, *self.known.numbers_of([hit.key for hit in hits]))
+            visit, on_file = hand.visit_in(book), hand.on_file_in(book)
+            side = self._side_of(template, asked, visit.eyes if visit else [], retake=asked in hand.retaken)
+            event = Capture(
+                hand.body,
+                side,
+                hand.label,
+                hand.purpose,
+                template.to_bytes() if template else None,
+                "postmortem",
+                frame.spectrum,
+                hand.hours_since_death,
+                frame.source,
+                frame.lossy,
+                frame.simulated,
+                on_file=on_file,
+                sitting=hand.sitting,
+            )
+            record = writer.write(event, attachment=original)
+            writer.ledger.defer(record)
             if frame.camera_template:
-                entry.write(CameraTemplate(), about=record.id, attachment=frame.camera_template)
-            for other in others:
-                entry.write(Alert(visit.body, other))
-        visit.also_on_file_as += others
-        visit.eyes += [(side, template)] if template else []
-        return Saved(record.id, template, seen_as)
+                writer.write(CameraTemplate(), about=record.id, attachment=frame.camera_template)
+            book = writer.note_matches(book, {record.id: hits})
+        hand.on_file = on_file
+        return Saved(record.id, side, template is not None, book)
 
-    def note_missing(self, visit: Visit, side: Side, reason: str, context: Context) -> None:
+    def note_missing(self, hand: InHand, side: Side, reason: str, context: Context) -> None:
         """Record why an eye has no capture."""
-        with self._entering(visit, context) as entry:
-            entry.write(MissingEye(visit.body, side, visit.id, reason))
+        with self._writing(context) as writer:
+            writer.write(MissingEye(hand.body, side, hand.label, reason, hand.hours_since_death))
 
-    def finish(self, visit: Visit, context: Context) -> tuple[Outcome, str]:
-        """Compare the body with its intake, record the result, and return it with its reason."""
-        with self._entering(visit, context) as entry:
-            outcome, reason = self._check(visit)
-            entry.write(Custody(visit.body, visit.id, visit.purpose, outcome))
-            if outcome == "conflict":
-                entry.write(Alert(visit.body, None))
-        return outcome, reason
+    def finish(self, hand: InHand, context: Context) -> Result:
+        """Judge the visit, and record what the operator is about to hear."""
+        with self._writing(context) as writer:
+            book = self.known.book(hand.body)
+            ending = Custody(
+                hand.body, hand.label, hand.purpose, "unknown", hand.hours_since_death, hand.on_file_in(book)
+            )
+            result = result_of(book.including([Fact("", hand.kit, None, ending, _UNWRITTEN)]), hand)
+            writer.write(msgspec.structs.replace(ending, verdict=result.outcome))
+        return result
 
-    def void(self, visit: Visit, context: Context) -> None:
-        """Take a visit's captures out of the search. They stay on record."""
-        if visit.records:
-            with self._entering(visit, context) as entry:
-                entry.write(Void(visit.body, list(visit.records)))
+    def mend(self, mend: Mend, context: Context) -> tuple[Fact, Casebook]:
+        """Sign a mend, and search again for the captures that it brings back, moves or cuts loose."""
+        with self._writing(context) as writer:
+            before = self.known.book(*mend.numbers)
+            event = event_for(mend, before, self.known.case_in(before, mend.body), context.operator)
+            writer.write(event)
+            book = before.including(writer.written)
+            hits = {
+                eye.capture: self.known.search(eye.searched) for eye in book.changed_since(before.marks) if eye.searched
+            }
+            found = self.known.numbers_of([hit.key for some in hits.values() for hit in some])
+            return writer.written[0], writer.note_matches(self.known.book(*mend.numbers, *found), hits)
 
-    def alerts(self, body: str) -> list[Alert]:
-        """What has been found about a number."""
-        with self._lock:
-            return self.known.alerts(body)
+    def latest(self, events: object) -> Fact | None:
+        """This kit's last record of a union of kinds."""
+        kinds = records.c.kind.in_([kind_of(event) for event in get_args(events)])
+        with self.store.reading() as ledger:
+            last = sa.select(records.c.id).where(kinds).order_by(records.c.position.desc()).limit(1)
+            return next(map(Fact.of, ledger.many(ledger.db.scalars(last).all())), None)
 
-    def camera_templates(self, body: str) -> tuple[bytes, ...]:
-        """The camera's own templates from a body's intake, if that was on this kit."""
-        with self._lock, self.store.reading() as ledger:
-            about = records.c.about.in_(self.known.intake_records(body))
-            found = list(ledger.select(about, records.c.kind == "cameratemplate"))
+    def remember(self, name: str, value: str) -> None:
+        """Keep a choice of the operator's over restarts. It is sealed, since it may be a name."""
+        with self.store.writing() as ledger:
+            ledger.set(name, ledger.cipher.seal(f"={value}".encode(), name).hex())
+
+    def recall(self, name: str) -> str | None:
+        """What `remember` kept, unless it has rotted."""
+        with self.store.reading() as ledger:
+            try:
+                return ledger.cipher.open(bytes.fromhex(ledger.setting(name) or ""), name).decode()[1:]
+            except ValueError:
+                return None
+
+    def camera_templates(self, captures: Collection[str]) -> tuple[bytes, ...]:
+        """The camera's own templates of those of these captures that were made on this kit."""
+        if not captures:
+            return ()
+        with self.store.reading() as ledger:
+            found = list(ledger.select(records.c.about.in_(captures), records.c.kind == "cameratemplate"))
             return tuple(filter(None, (ledger.attachment(record.id) for record in found)))
 
-    def _check(self, visit: Visit) -> tuple[Outcome, str]:
-        earlier = [eyes for visit_id, eyes in self.known.intakes(visit.body).items() if visit_id != visit.id]
-        results = [compare_bodies(visit.eyes, eyes, calibration=self.known.calibration) for eyes in earlier]
-        if not results:
-            return "unknown", "no intake under this number is on this kit"
-        worst_first = ("conflict", "consistent", "inconclusive")
-        result = min(results, key=lambda result: worst_first.index(result.verdict))
-        return result.verdict, result.reason
+    def _side_of(self, template: Template | None, asked: Side, earlier: list[Eye], *, retake: bool) -> Side:
+        """The operator may show the last eye again, or go on to the next although a retake was asked for."""
+        calibration = self.known.calibration
+        if same := seen_before(template, earlier, calibration):
+            return same.side or asked
+        if retake and template and earlier and all(eye.side == asked for eye in earlier):
+            # Minutes apart, so decay cannot explain a difference.
+            fresh = replace(template, hours_since_death=0)
+            results = [compared(fresh, eye.at(0).template, calibration) for eye in earlier]
+            if all(result and result.verdict == "conflict" for result in results):
+                return other_side(asked)
+        return asked
 
     def _check_room(self, size: int) -> None:
         """The reserve leaves room for receipts and compressed copies, without which the kit could not drain."""
@@ -156,24 +185,31 @@ class Recorder:
             )
 
     @contextmanager
-    def _entering(self, visit: Visit, context: Context) -> Iterator["_Entry"]:
+    def _writing(self, context: Context) -> Iterator["_Writer"]:
         """Memory changes only once the disk has."""
         with self._lock:
             with self.store.writing() as ledger:
-                yield (entry := _Entry(ledger, context))
-            self.learn(entry.written)
-            visit.records += [share.record for share in entry.written]
+                yield (writer := _Writer(ledger, context))
+            self.known.learn(writer.written)
         self._on_saved()
 
 
 @dataclass
-class _Entry:
+class _Writer:
     ledger: Ledger
     context: Context
-    written: list[Share] = field(default_factory=list)
+    written: list[Fact] = field(default_factory=list)
 
     def write(self, event: KitEvent, about: str | None = None, attachment: bytes | None = None) -> Record:
         record = self.ledger.write(event, self.context, about=about, attachment=attachment)
         outbox.enqueue(self.ledger, record)
-        self.written.append(Share.of(record, event))
+        self.written.append(Fact.of(record))
         return record
+
+    def note_matches(self, book: Casebook, hits: Hits) -> Casebook:
+        """Returns the book with all that has been written."""
+        book = book.including(self.written)
+        matches = book.unrecorded(hits)
+        for match in matches:
+            self.write(match)
+        return book.including(self.written) if matches else book

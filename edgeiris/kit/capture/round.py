@@ -3,25 +3,31 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import cast, get_args
+from functools import partial
+from typing import get_args
 
+from edgeiris.cases.mends import Action, Mend, hours_in
+from edgeiris.cases.numbers import key_of, suggestion
 from edgeiris.errors import EdgeIrisError, InvalidValueError
-from edgeiris.iris.bodies import Side
-from edgeiris.iris.template import check_circumstances
-from edgeiris.iris.verdicts import compare
-from edgeiris.kit.capture.recorder import Recorder, Saved, Visit
+from edgeiris.iris.bodies import Side, other_side
+from edgeiris.kit.capture import scanned_mends
+from edgeiris.kit.capture.in_hand import InHand
+from edgeiris.kit.capture.recorder import Recorder
+from edgeiris.kit.capture.results import on_file_elsewhere, open_findings
+from edgeiris.kit.capture.scanned_mends import ScannedMends
 from edgeiris.kit.capture.signals import Report, Signal
 from edgeiris.kit.capture.viewfinder import NO_IRIS, Burst, View
 from edgeiris.kit.config import Config
 from edgeiris.kit.devices.sensor import Aim
-from edgeiris.records.events import Alert, Purpose
+from edgeiris.records.events import Purpose
 from edgeiris.records.record import Context, checked_label
 
 COMMAND_PREFIX = "EI:"  # A barcode that starts so is a command, such as EI:VOID or EI:HOURS:12.
-_OUTCOMES = {"consistent": Signal.PASS, "inconclusive": Signal.INCONCLUSIVE, "unknown": Signal.UNKNOWN}
+PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
+NOT_CAPTURED = "not captured"
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Progress:
     side: Side | None
     hours_since_death: float | None
     capturing: bool
+    both_eyes_done: bool  # Only a retake is outstanding.
     report: Report
     reports: int
     view: View | None
@@ -46,52 +53,72 @@ class Round:
         self.listeners: list[Callable[[Report], object]] = []
         self.aim: Aim | None = None  # Replaced at each change of eye, so a frame of the last one can be told.
         self._recorder, self._config, self._whereabouts = recorder, config, whereabouts
-        self._lock = threading.RLock()
-        self._purpose: Purpose = "intake"
-        self._operator = config.operator
-        self._visit: Visit | None = None
-        self._voidable: Visit | None = None
+        self._lock, self._mends = threading.RLock(), ScannedMends(recorder, self._context)
+        kept = recorder.recall("purpose")
+        self._purpose: Purpose = next((purpose for purpose in PURPOSES if purpose == kept), "intake")
+        self._operator = recorder.recall("operator") or config.operator
+        self._hand: InHand | None = None
+        self._stray_tag = False  # Another tag was refused, so the camera may be on another body.
         self._burst: Burst | None = None
         self._view: View | None = None
-        self._noted: set[Side] = set()
-        self._report = Report(Signal.READY, None, ("scan a tag",))
-        self._reports = 0
+        self._report, self._reports = Report(Signal.READY, None, (f"doing {self._purpose}; scan a tag",)), 0
+        if (last := self._mends.last_visit()) and last.told is None and key_of(last.written) == last.key:
+            hand = InHand.resuming(last, self._purpose)
+            self._take_up(hand, f"going on with the {hand.purpose} that was interrupted")
 
     def progress(self) -> Progress:
         """A snapshot."""
         with self._lock:
-            hours = self._visit.hours_since_death if self._visit else None
-            body, side = (self.aim.body, self.aim.side) if self.aim else (None, None)
-            shown = self._report, self._reports, self._view
-            return Progress(self._purpose, self._operator, body, side, hours, self._burst is not None, *shown)
+            hand = self._hand
+            return Progress(
+                hand.purpose if hand else self._purpose,
+                self._operator,
+                hand.body if hand else None,
+                self.aim.side if self.aim else None,
+                hand.hours_since_death if hand else None,
+                self._burst is not None,
+                bool(hand and len(hand.noted) == 2),
+                self._report,
+                self._reports,
+                self._view,
+            )
 
     def scan(self, text: str) -> None:
-        """A barcode: a tag, or a command."""
-        if text.upper().startswith(COMMAND_PREFIX):
-            action, _, value = text[len(COMMAND_PREFIX) :].partition(":")
-            self.act(action.lower(), value)
-        else:
-            self.act("tag", text)
+        """A barcode: a tag, a command, or the answer that a mend has asked for."""
+        with self._reporting_refusals():
+            if self._mends.asking and not _is_command(text):
+                self._announce(self._mends.answer(text))
+            else:
+                self.act("tag", text)
 
     def act(self, action: str, value: str = "") -> None:
         """Carry out one step. A refusal is reported to the operator, not raised."""
+        if action == "tag" and _is_command(value):
+            command, _, value = value.strip()[len(COMMAND_PREFIX) :].partition(":")
+            action = command.lower()
         steps: dict[str, Callable[[], object]] = {
             "tag": lambda: self._begin(value),
             "capture": self._press,
-            "next": lambda: self._pass_over("not captured"),
+            "next": lambda: self._pass_over(NOT_CAPTURED),
             "missing": lambda: self._pass_over(checked_label(value, "reason")),
             "right": lambda: self._turn_to("right"),
             "left": lambda: self._turn_to("left"),
             "finish": self._finish,
-            "void": self._void,
             "hours": lambda: self._set_hours(value),
             "operator": lambda: self._set_operator(value),
-            **{purpose: lambda: self._set_purpose(cast("Purpose", action)) for purpose in get_args(Purpose)},
+            **{purpose: partial(self._set_purpose, purpose) for purpose in PURPOSES},
+            **{name: partial(self._scan_mend, mend, value) for name, mend in scanned_mends.ACTIONS.items()},
         }
         with self._reporting_refusals():
+            self._mends.asking = None
             if action not in steps:
                 raise InvalidValueError(f"{action[:20]!r} is not a command; the commands are {', '.join(steps)}")
             steps[action]()
+
+    def mend(self, mend: Mend) -> None:
+        """A mend that names what it is about, as the phone and the terminal send it. A refusal is raised."""
+        with self._lock:
+            self._announce(self._mends.carry_out(mend))
 
     def offer(self, aim: Aim, view: View | None) -> None:
         """The sensor's next frame, if it had one, of what was aimed at when it was asked."""
@@ -105,140 +132,137 @@ class Round:
                 self._burst = None
                 self._keep(aim.side, chosen)
 
-    def take_whole(self, body: str, purpose: Purpose, hours: float | None, eyes: Mapping[Side | None, View]) -> None:
-        """A whole visit from frames that are at hand, as a rehearsal has them."""
-        with self._reporting_refusals():
-            self._clear()
-            self._begin(body, purpose)
-            visit = self._current()
-            visit.hours_since_death = hours
-            for side, view in eyes.items():
-                self._announce(visit, side, view, self._recorder.capture(visit, side, view, self._context()))
-            self._finish()
-
     def fault(self, error: EdgeIrisError) -> None:
         """Tell the operator that something failed."""
         with self._lock:
             self._say(Signal.FAULT, str(error))
 
-    def _begin(self, body: str, purpose: Purpose | None = None) -> None:
-        checked_label(body, "body number")
-        if self._visit and self._visit.body == body:
-            return  # Readers often fire twice.
-        if self._visit and self._visit.records:
-            raise InvalidValueError(f"finish or void {self._visit.body!r} before scanning another tag")
-        self._visit = self._voidable = Visit(body, purpose or self._purpose, self._hours_since_disaster())
-        self._noted = set()
-        self._turn_to("right", *map(_in_words, self._recorder.alerts(body)))
+    def _begin(self, body: str) -> None:
+        hand = self._hand
+        if hand and key_of(hand.body) == key_of(checked_label(body, "body number")):
+            if hand.seen:  # Two bodies may bear one number.
+                hand.sitting, hand.seen = hand.sitting + 1, False
+            self._take_up(hand, f"doing {hand.purpose}")
+        elif hand and hand.started and not hand.interrupted:
+            self._stray_tag, self._burst = True, None
+            raise InvalidValueError(f"finish or void {hand.body!r} before scanning another tag")
+        else:
+            kit, number = self._recorder.store.keys.name, checked_label(body, "body number")
+            self._take_up(InHand(kit, number, self._purpose, self._hours_since_disaster()), f"doing {self._purpose}")
 
-    def _turn_to(self, side: Side, *notes: str, quietly: bool = False) -> None:
-        visit = self._current()
-        self.aim = Aim(visit.body, side, visit.id, self._recorder.camera_templates(visit.body))
-        self._burst = self._view = None
+    def _take_up(self, hand: InHand, note: str) -> None:
+        book = self._recorder.book(hand.body)
+        case, findings = book.case(hand.body), open_findings(book, hand.body, hand.visit_in(book))
+        if not case and (near := self._recorder.known.near_misses(hand.body)):
+            findings.append(f"this number is new{suggestion(near)}")
+        reference = [eye.capture for v in (case.intakes if case else ()) if v.code != hand.code for eye in v.eyes]
+        side = self.aim.side if self.aim and hand is self._hand else hand.next_side
+        self._hand, self._stray_tag, self._burst, self._view = hand, False, None, None
+        self.aim = Aim(hand.body, side, hand.label, self._recorder.camera_templates(reference))
+        self._say(Signal.CAUTION if findings else Signal.READY, f"capture the {side} eye", note, *findings)
+
+    def _turn_to(self, side: Side, *, quietly: bool = False) -> None:
+        self._current()
+        assert self.aim
+        self.aim, self._burst, self._view = replace(self.aim, side=side), None, None
         if not quietly:
-            self._say(Signal.READY, f"capture the {side} eye", *notes)
+            self._say(Signal.READY, f"capture the {side} eye")
 
     def _press(self) -> None:
         """The first press starts a burst; a second keeps its best frame at once."""
-        self._current()
+        self._under_the_camera()
         if self._burst:
             self._burst.forced = True
         else:
             self._burst = Burst(self._config.sensor.burst_seconds)
 
-    def _keep(self, side: Side, view: View) -> None:
-        visit, calibration = self._current(), self._recorder.known.calibration
-        other_eye = [template for other, template in visit.eyes if other != side]
-        saved = self._recorder.capture(visit, side, view, self._context())
-        self._noted.add(side)
-        if (new := saved.template) and any(
-            compare(new, t, calibration=calibration).verdict == "consistent" for t in other_eye
-        ):
-            self._say(Signal.RETAKE, f"that is the same eye again; capture the {side} eye")
-            return
-        self._announce(visit, side, view, saved)
-        if saved.template:
-            self._advance(side)
-
-    def _announce(self, visit: Visit, side: Side | None, view: View, saved: Saved) -> None:
-        others = [f"this iris is on file as {body!r}" for body, _ in saved.seen_as if body != visit.body]
-        advice = view.advice if saved.template else [NO_IRIS]
-        signal = Signal.ALARM if others else Signal.RETAKE if advice else Signal.EYE_SAVED
-        opinion = filter(None, [view.frame.camera_opinion])
-        self._say(signal, *others, f"{side or 'the'} eye is record {saved.record}", *advice, *opinion)
+    def _keep(self, asked: Side, view: View) -> None:
+        hand = self._under_the_camera()
+        saved = self._recorder.capture(hand, asked, view, self._context())
+        again, side = saved.side != asked and saved.side in hand.noted, saved.side
+        hand.started, hand.interrupted, hand.seen = True, False, hand.seen or saved.has_iris
+        hand.noted.add(side)
+        advice = view.advice if saved.has_iris else [NO_IRIS]
+        # A dead eye may never look good, so one with an iris is asked for again only once.
+        stay = again or not saved.has_iris or bool(advice and side not in hand.retaken)
+        elsewhere = on_file_elsewhere(saved.book, [saved.record])
+        lines = [
+            *elsewhere,
+            f"{side} eye is record {saved.record}",
+            *advice,
+            *filter(None, [view.frame.camera_opinion]),
+        ]
+        if again:
+            lines.insert(len(elsewhere), f"that is the same eye again; capture the {asked} eye")
+        elif stay:
+            lines.append(f"capture the {side} eye again")
+            hand.retaken |= {side} if saved.has_iris else set()
+        self._say(Signal.ALARM if elsewhere else Signal.RETAKE if stay else Signal.EYE_SAVED, *lines)
+        if not stay:
+            self._advance(side, quietly=True, notes=[line for line in lines if line not in elsewhere])
+        elif not again:
+            self._turn_to(side, quietly=True)
 
     def _pass_over(self, reason: str) -> None:
-        visit = self._current()
+        hand = self._current()
         assert self.aim
-        if self.aim.side not in self._noted or reason != "not captured":
-            self._recorder.note_missing(visit, self.aim.side, reason, self._context())
-            self._noted.add(self.aim.side)
-        self._advance(self.aim.side, quietly=False)
+        if (side := self.aim.side) not in hand.noted or reason != NOT_CAPTURED:
+            self._recorder.note_missing(hand, side, reason, self._context())
+            hand.started, hand.interrupted = True, False
+            hand.noted.add(side)
+        self._advance(side, quietly=False)
 
-    def _advance(self, side: Side, *, quietly: bool = True) -> None:
-        other: Side = "left" if side == "right" else "right"
-        if other in self._noted:
-            self._finish()
+    def _advance(self, side: Side, *, quietly: bool, notes: list[str] | None = None) -> None:
+        if other_side(side) in self._current().noted:
+            self._finish(*notes or ())  # The last eye's report would otherwise be gone before it could be read.
         else:
-            self._turn_to(other, quietly=quietly)
+            self._turn_to(other_side(side), quietly=quietly)
 
-    def _finish(self) -> None:
-        visit, last = self._current(), self._report
-        outcome, reason = self._recorder.finish(visit, self._context())
-        lines = [f"this iris is on file as {body!r}" for body in visit.also_on_file_as]
-        if outcome == "conflict":
-            signal, lines = Signal.ALARM, [*lines, "another person is on file under this number"]
-        elif lines:
-            signal = Signal.ALARM
-        elif visit.purpose == "intake" and outcome == "unknown":
-            signal = Signal.TAKEN_IN if visit.eyes else Signal.RETAKE
-            lines = ["saved" if visit.eyes else "no iris is on file, so this body cannot be checked later"]
-        else:
-            signal, lines = _OUTCOMES[outcome], [reason]
-        # The last eye's advice would otherwise be gone before it could be read.
-        self._say(
-            signal, *lines, *(line for line in last.lines if line not in lines and last.signal is not Signal.READY)
-        )
+    def _finish(self, *notes: str) -> None:
+        hand = self._current()
+        result = self._recorder.finish(hand, self._context())
+        self._mends.last = hand.body, hand.code
+        self._say(result.signal, *result.lines, *notes)
         self._clear()
 
-    def _void(self) -> None:
-        if not (visit := self._voidable):
-            raise InvalidValueError("there is nothing to void")
-        self._recorder.void(visit, self._context())
-        self._voidable = None
+    def _scan_mend(self, action: Action, text: str) -> None:
+        report = self._mends.scanned(action, text, self._hand)
         self._clear()
-        self._say(Signal.VOIDED, "scan the right tag", body=visit.body)
+        self._announce(report)
+
+    def _announce(self, report: Report) -> None:
+        """Of a mend, which may have taken away the visit in hand."""
+        if (hand := self._hand) and hand.started and not hand.visit_in(self._recorder.book(hand.body)):
+            self._clear()
+        self._tell(report)
 
     def _clear(self) -> None:
         """So that the next body cannot inherit this one's number or hours."""
-        self._visit = self.aim = self._burst = self._view = None
+        self._hand = self.aim = self._burst = self._view = None
 
     def _set_hours(self, text: str) -> None:
-        visit = self._current()
-        try:
-            hours = None if text.strip().lower() in {"", "unknown"} else float(text)
-        except ValueError:
-            raise InvalidValueError(
-                f"hours since death must be a number such as 12.5, or unknown, not {text[:20]!r}"
-            ) from None
-        check_circumstances(None, "postmortem", hours)
-        if visit.eyes:
-            raise InvalidValueError(
-                "give the hours since death before the first eye; void and scan again to change them"
-            )
-        visit.hours_since_death = hours
+        hand, hours = self._current(), hours_in(text)
+        if hand.started and hours != hand.hours_since_death:
+            self._recorder.mend(Mend("hours", hand.body, text.strip() or "unknown", hand.code), self._context())
+        hand.hours_since_death = hours
         self._say(Signal.READY, "time since death unknown" if hours is None else f"{hours:g} hours since death")
 
     def _set_operator(self, operator: str) -> None:
-        self._operator = checked_label(operator, "operator's code")
+        self._recorder.remember("operator", checked_label(operator, "operator's code"))
+        self._operator = operator
         self._say(Signal.READY, "operator changed")
 
     def _set_purpose(self, purpose: Purpose) -> None:
-        if self._visit and self._visit.records:
-            raise InvalidValueError("finish or void this body before changing the purpose")
+        hand = self._hand
+        if hand and hand.started and hand.purpose != purpose:
+            if not hand.interrupted:
+                raise InvalidValueError("finish or void this body before changing the purpose")
+            self._clear()
+        if purpose != self._purpose:
+            self._recorder.remember("purpose", purpose)
         self._purpose = purpose
-        if self._visit:
-            self._visit.purpose = purpose
+        if self._hand:
+            self._hand.purpose = purpose
         self._say(Signal.READY, f"now doing {purpose}")
 
     def _hours_since_disaster(self) -> float | None:
@@ -251,15 +275,22 @@ class Round:
     def _context(self) -> Context:
         return replace(self._whereabouts(), operator=self._operator)
 
-    def _current(self) -> Visit:
-        if self._visit is None:
+    def _current(self) -> InHand:
+        if self._hand is None:
             raise InvalidValueError("scan a tag first")
-        return self._visit
+        return self._hand
 
-    def _say(self, signal: Signal, *lines: str, body: str | None = None) -> None:
-        visit = self._visit
-        self._report = report = Report(signal, body or (visit.body if visit else None), lines)
-        self._reports += 1
+    def _under_the_camera(self) -> InHand:
+        hand = self._current()
+        if self._stray_tag:
+            raise InvalidValueError(f"{hand.body!r} is still in hand; scan its tag to go on, or finish or void it")
+        return hand
+
+    def _say(self, signal: Signal, *lines: str) -> None:
+        self._tell(Report(signal, self._hand.body if self._hand else None, lines))
+
+    def _tell(self, report: Report) -> None:
+        self._report, self._reports = report, self._reports + 1
         for listener in self.listeners:
             listener(report)
 
@@ -272,7 +303,5 @@ class Round:
                 self.fault(error)
 
 
-def _in_words(alert: Alert) -> str:
-    if alert.other is None:
-        return "earlier finding: two people under this number"
-    return f"earlier finding: one iris under {alert.body!r} and {alert.other!r}"
+def _is_command(text: str) -> bool:
+    return text.strip().upper().startswith(COMMAND_PREFIX)

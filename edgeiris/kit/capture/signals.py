@@ -20,14 +20,19 @@ class Signal(Enum):
     """Only PASS rises in pitch, and only PASS is green alone."""
 
     READY = Cue("Ready", (), ((660, 0.05),))
+    CAUTION = Cue("Ready, with an earlier finding", ("amber",), ((660, 0.05), (0, 0.1), (330, 0.3)))
     EYE_SAVED = Cue("Eye saved", (), ((880, 0.08), (0, 0.06), (880, 0.08)))
     RETAKE = Cue("Saved, but retake", ("amber",), ((440, 0.1), (0, 0.06)) * 3)
     TAKEN_IN = Cue("Taken in", ("green", "amber"), ((660, 0.7),))
+    NO_IRIS = Cue("Saved, with no iris", ("amber",), ((440, 0.7),))
     PASS = Cue("Consistent", ("green",), ((523, 0.12), (659, 0.12), (880, 0.4)))
     INCONCLUSIVE = Cue("Inconclusive", ("amber",), ((440, 0.4), (330, 0.6)))
     UNKNOWN = Cue("Not on this kit", ("amber", "red"), ((330, 0.5), (0, 0.25), (330, 0.5)))
     ALARM = Cue("Stop", ("red",), ((880, 0.15), (440, 0.15), (0, 0.1)) * 5)
     VOIDED = Cue("Voided", (), ((660, 0.1), (523, 0.1), (392, 0.1)))
+    ASKING = Cue("Not done yet", ("amber",), ((660, 0.05), (0, 0.1)) * 2 + ((660, 0.05),))
+    MENDED = Cue("Mended", (), ((660, 0.1), (523, 0.3)))
+    RELEASED = Cue("Released on other evidence", ("amber",), ((523, 0.5), (0, 0.1), (392, 0.2), (330, 0.2)))
     FAULT = Cue("Fault", ("red",), ((220, 1.5),))
 
 

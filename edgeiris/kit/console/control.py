@@ -7,9 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from edgeiris.cases.mends import Mend
+from edgeiris.cases.sheet import Sheet
 from edgeiris.errors import InvalidValueError
 
-MAX_COMMAND_BYTES = 4096
+MAX_COMMAND_BYTES = 32_768
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -17,6 +19,8 @@ class Command(msgspec.Struct, frozen=True):
 
     action: str = ""
     value: str = ""
+    mend: Mend | None = None
+    case: str | None = None  # A number to look up.
 
 
 class State(msgspec.Struct, frozen=True):
@@ -39,6 +43,9 @@ class State(msgspec.Struct, frozen=True):
     lines: tuple[str, ...]
     in_touch: bool
     unsent: dict[str, int]
+    both_eyes_done: bool
+    case: Sheet | None  # As it stands after the command.
+    refusal: str | None  # Of the mend or the look-up.
 
 
 class ControlServer(socketserver.ThreadingUnixStreamServer):

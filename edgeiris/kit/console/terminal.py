@@ -31,13 +31,16 @@ class Terminal:
         for line in lines:
             text = line.rstrip("\r\n")
             state = self._do(Command("scan", text) if text else Command("capture"))
-            if body is not None and state.body is None:
-                return state.signal in {"taken_in", "pass"}
+            if body is not None and state.body is None and state.signal != "asking":
+                break
             self._prompt(state)
-        return body is None
+        if body is not None and state.both_eyes_done:  # The input ended with only a retake outstanding.
+            state = self._do(Command("finish"))
+        return body is None or (state.body is None and state.signal in {"taken_in", "pass"})
 
     def _prompt(self, state: State) -> None:
-        self._say(PROMPT.format(side=state.side) if state.body else "type or scan a tag")
+        if state.signal != "asking":
+            self._say(PROMPT.format(side=state.side) if state.body else "type or scan a tag")
 
     def _do(self, command: Command) -> State:
         state, deadline = send(self._daemon, command), time.monotonic() + LONGEST_WAIT_SECONDS

@@ -6,7 +6,6 @@ from edgeiris.errors import InvalidValueError
 from edgeiris.kit.config import SensorConfig
 from edgeiris.kit.devices.folder import WatchedFolder
 from edgeiris.kit.devices.irishield.sensor import IriShield
-from edgeiris.kit.devices.mock import MockSensor
 from edgeiris.kit.devices.sensor import Sensor
 from edgeiris.kit.devices.v4l2 import VideoCamera
 
@@ -23,4 +22,6 @@ def open_sensor(config: SensorConfig) -> Sensor:
                 raise InvalidValueError("set sensor.path to the folder to watch")
             return WatchedFolder(Path(config.path), config.spectrum)
         case "mock":
+            from edgeiris.kit.devices.mock import MockSensor  # Here, so that a real kit never loads it.
+
             return MockSensor()

@@ -19,6 +19,7 @@ from edgeiris.records.record import Context
 log = logging.getLogger(__name__)
 MAX_LINE = 1000
 FIX_LASTS_SECONDS = 120
+ECHO_SECONDS = 0.7
 _INPUT_EVENT = struct.Struct("llHHi")
 _KEY_EVENT, _ENTER, _SHIFTS, _GRAB = 1, {28, 96, 15}, {42, 54}, 0x40044590
 # Linux's key codes for a US keyboard, which is what readers imitate as they leave the factory.
@@ -47,6 +48,19 @@ def follow(config: ReaderConfig, on_line: Callable[[str], object], stopping: thr
                 log.warning("cannot read %s (%s); waiting for it", config.path, error)
             complained = True
         stopping.wait(1)
+
+
+def once_each(on_scan: Callable[[str], object]) -> Callable[[str], None]:
+    """Readers often fire twice, and a second EI:VOID or EI:NEXT would do something that the first did not."""
+    last, heard = "", 0.0
+
+    def scan(text: str) -> None:
+        nonlocal last, heard
+        if text != last or time.monotonic() - heard > ECHO_SECONDS:
+            on_scan(text)
+            last, heard = text, time.monotonic()
+
+    return scan
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[str]:

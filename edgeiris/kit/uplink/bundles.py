@@ -6,8 +6,8 @@ from pathlib import Path
 
 from edgeiris.errors import FormatError
 from edgeiris.kit.uplink import outbox
+from edgeiris.kit.uplink.compression import compress_next
 from edgeiris.kit.uplink.courier import Courier
-from edgeiris.kit.uplink.worker import compress_next
 from edgeiris.records.store import Store
 from edgeiris.sync.bundles import read_bundle, write_bundle
 from edgeiris.sync.messages import Channel
@@ -28,7 +28,7 @@ def export_bundle(store: Store, profile: LinkProfile, path: Path) -> int:
         pass
     keys, greeting = store.keys, Courier(store, profile).greeting()
     with store.reading() as ledger:
-        messages = chain(greeting, outbox.all_messages(ledger, unsent_only=True))
+        messages = chain(greeting, outbox.all_messages(ledger))
         write_bundle(path, keys.incident.id, keys.name, "up", map(Channel.of_kit(keys).seal_up, messages))
         return outbox.unsent_count(ledger)
 

@@ -6,10 +6,12 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from edgeiris.cases.facts import Fact
 from edgeiris.kit.uplink import feed, outbox
-from edgeiris.kit.uplink.outbox import Part, Priority
+from edgeiris.kit.uplink.outbox import Priority
 from edgeiris.records.store import Ledger, Store
-from edgeiris.sync.messages import Announce, Chunk, Down, Hello, Missing, Page, Pull, Receipt, Share, Up, Welcome
+from edgeiris.sync.messages import Announce, Chunk, Down, Hello, Missing, Page, Pull, Receipt, Up, Welcome
+from edgeiris.sync.parts import Part, messages_of
 from edgeiris.sync.profiles import LinkProfile
 
 log = logging.getLogger(__name__)
@@ -71,14 +73,14 @@ class Courier:
             transfer.deadline = min(transfer.deadline, now + self._profile.patience_seconds)
 
     def greeting(self) -> list[Up]:
-        """Asks whether the gallery still holds what it had, and for news."""
+        """Asks whether the gallery still holds what it had, and for the feed."""
         with self._store.reading() as ledger:
             hello = Hello(outbox.marks(ledger), outbox.unsent_count(ledger))
             return [hello, Pull(feed.cursor(ledger), self._profile.chunk_bytes)]
 
-    def receive(self, messages: list[Down], now: float) -> list[Share]:
-        """Act on the gallery's messages, and return the news in them."""
-        shares: list[Share] = []
+    def receive(self, messages: list[Down], now: float) -> list[Fact]:
+        """Act on the gallery's messages, and return the facts that are new in them."""
+        facts: list[Fact] = []
         with self._store.writing() as ledger:
             for message in messages:
                 match message:
@@ -90,13 +92,13 @@ class Courier:
                     case Welcome():
                         self._welcomed(ledger, message, now)
                     case Page():
-                        shares += self._turn_page(ledger, message)
+                        facts += self._turn_page(ledger, message)
                     case Announce():
                         self.start_over()
         if any(isinstance(message, Page) and message.erasures for message in messages):
             self._transfers.clear()  # They may hold what was erased.
             self._store.database.scrub()
-        return shares
+        return facts
 
     def _give_up_on_late_parts(self, now: float) -> None:
         if late := [part for part, transfer in self._transfers.items() if transfer.deadline <= now]:
@@ -121,7 +123,7 @@ class Courier:
     def _read(self, part: Part, ranges: list[tuple[int, int]] | None = None) -> Iterator[Up]:
         """Nothing is read until its turn comes."""
         with self._store.reading() as ledger:
-            messages = outbox.messages(ledger, part, self._profile.chunk_bytes, ranges)
+            messages = messages_of(ledger, part, self._profile.chunk_bytes, ranges)
         if len(messages) > 1 and ranges is None:
             with self._store.writing() as ledger:
                 outbox.note_start(ledger, part)
@@ -145,8 +147,9 @@ class Courier:
             log.warning("the gallery has been restored from a backup; sending %d parts again", forgotten)
             self._next_greeting = now  # Earlier runs may be lost too.
 
-    def _turn_page(self, ledger: Ledger, page: Page) -> list[Share]:
-        in_turn = page.after == feed.cursor(ledger)
+    def _turn_page(self, ledger: Ledger, page: Page) -> list[Fact]:
+        # A page of format 1 leaves out what this kit needs, so it must be fetched again.
+        in_turn = page.after == feed.cursor(ledger) and page.later_facts is not None
         if in_turn:  # A repeated page must not start a second stream of pulls.
             self._questions.append(Pull(page.cursor, self._profile.chunk_bytes))
         return feed.take_in(ledger, page, advance=in_turn)

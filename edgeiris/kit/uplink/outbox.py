@@ -1,21 +1,17 @@
 """What a kit owes the gallery. A part stays owed until a signed receipt names it."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from edgeiris.errors import FormatError
+from edgeiris.kit.uplink.tables import outbox
 from edgeiris.records.database import count, insert_new
 from edgeiris.records.record import Record
-from edgeiris.records.schema import outbox, records
+from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger
-from edgeiris.sync.messages import MAX_CHUNK_BYTES, MAX_MARKS, Chunk, Delivery, Marks, Receipt, Up
-
-log = logging.getLogger(__name__)
-PartName = Literal["record", "attachment"]
+from edgeiris.sync.messages import MAX_MARKS, Marks, Receipt, Up
+from edgeiris.sync.parts import Part, PartName, messages_of
 
 
 class Priority(IntEnum):
@@ -28,15 +24,8 @@ class Priority(IntEnum):
     ORIGINAL = 4
 
 
-class Part(NamedTuple):
-    """A record, or its attachment. Each has its own receipt."""
-
-    record: str
-    name: PartName
-
-
 _UNSENT = outbox.c.run.is_(None)
-_PRIORITIES = {"alert": Priority.ALERT, "erasure": Priority.ALERT, "compressed": Priority.COMPRESSED}
+_PRIORITIES = {"match": Priority.ALERT, "erasure": Priority.ALERT, "compressed": Priority.COMPRESSED}
 _its_record = outbox.alias()
 _RECORD_OWED = sa.exists().where(
     _its_record.c.record == outbox.c.record, _its_record.c.part == "record", _its_record.c.run.is_(None)
@@ -65,11 +54,11 @@ def ready(ledger: Ledger, priority: Priority, limit: int) -> dict[Part, bool]:
     return {Part(row.record, row.part): row.started for row in rows if row.part == "record" or not row.record_owed}
 
 
-def all_messages(ledger: Ledger, *, unsent_only: bool) -> Iterator[Up]:
+def all_messages(ledger: Ledger) -> Iterator[Up]:
     """Records first, and then attachments, for where there is no link to pace."""
-    query = sa.select(outbox.c.record, outbox.c.part).where(_UNSENT if unsent_only else sa.true())
+    query = sa.select(outbox.c.record, outbox.c.part).where(_UNSENT)
     for row in ledger.db.execute(query.order_by(outbox.c.part != "record", outbox.c.priority, outbox.c.position)).all():
-        yield from messages(ledger, Part(*row))
+        yield from messages_of(ledger, Part(*row))
 
 
 def unsent_count(ledger: Ledger) -> int:
@@ -88,6 +77,11 @@ def unsent_by_kind(ledger: Ledger) -> dict[tuple[str, str], int]:
 def note_start(ledger: Ledger, part: Part) -> None:
     """From now on, ask what the gallery lacks before sending this."""
     ledger.db.execute(outbox.update().where(_is(part)).values(started=True))
+
+
+def forget_images(ledger: Ledger, record_ids: Sequence[str]) -> None:
+    """These have been erased, so only their headers are still owed."""
+    ledger.db.execute(outbox.delete().where(outbox.c.record.in_(record_ids), outbox.c.part != "record"))
 
 
 def put_last(ledger: Ledger, parts: Iterable[Part]) -> None:
@@ -129,26 +123,6 @@ def reopen_past(ledger: Ledger, held: Marks) -> int:
     return ledger.db.execute(
         outbox.update().where(sa.or_(sa.false(), *forgotten)).values(run=None, serial=None)
     ).rowcount
-
-
-def messages(
-    ledger: Ledger, part: Part, chunk_bytes: int = MAX_CHUNK_BYTES, ranges: Sequence[tuple[int, int]] | None = None
-) -> list[Up]:
-    """What carries a part, or some byte ranges of an attachment."""
-    try:
-        if part.name == "record":
-            record = ledger.get(part.record)
-            return [Delivery(record.signed, record.content)]
-        content = ledger.attachment(part.record) or b""
-    except FormatError as error:
-        log.error("%s; it cannot be sent, and is kept as it is", error)
-        return []
-    pieces = [
-        (at, content[at : min(at + chunk_bytes, stop)])
-        for start, stop in ranges or [(0, len(content))]
-        for at in range(start, min(stop, len(content)), chunk_bytes)
-    ]
-    return [Chunk(bytes.fromhex(part.record), *piece, last=piece is pieces[-1]) for piece in pieces]
 
 
 def _is(part: Part) -> sa.ColumnElement[bool]:

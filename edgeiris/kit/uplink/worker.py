@@ -6,39 +6,17 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from edgeiris.codec import compress
-from edgeiris.errors import FormatError, InvalidValueError, StorageError
-from edgeiris.images import decode_image
-from edgeiris.kit.uplink import outbox
+from edgeiris.cases.facts import Fact
+from edgeiris.errors import FormatError, StorageError
+from edgeiris.kit.uplink.compression import compress_next
 from edgeiris.kit.uplink.courier import Courier
-from edgeiris.records.events import Compressed
 from edgeiris.records.store import Store
 from edgeiris.sync.link import Link, topic
-from edgeiris.sync.messages import Channel, Down, Share
+from edgeiris.sync.messages import Channel, Down
 from edgeiris.sync.profiles import LinkProfile
 
 log = logging.getLogger(__name__)
 LONGEST_NAP_SECONDS = 5
-
-
-def compress_next(store: Store, bpp: float) -> bool:
-    """Compress the oldest capture that lacks a compressed copy. Returns whether there was one."""
-    with store.reading() as ledger:
-        if not (waiting := ledger.deferred(1)):
-            return False
-        try:
-            data = compress(decode_image(ledger.attachment(waiting[0]) or b""), bpp)
-        except InvalidValueError as error:
-            log.warning("record %s gets no compressed copy, so its original goes in its place: %s", waiting[0], error)
-            data = None
-    with store.writing() as ledger:
-        if ledger.deferred(1) == waiting:  # Or another process has done it, or it has been erased.
-            ledger.finish(waiting)
-            if data:
-                outbox.enqueue(ledger, ledger.write(Compressed(bpp), about=waiting[0], attachment=data))
-            else:
-                outbox.send_original_soon(ledger, waiting[0])
-    return True
 
 
 class Uplink:
@@ -50,7 +28,7 @@ class Uplink:
         token: Path,
         profile: LinkProfile,
         wake: threading.Event,
-        learn: Callable[[list[Share]], None],
+        learn: Callable[[list[Fact]], None],
     ) -> None:
         keys = store.keys
         self._store, self._profile, self._wake, self._learn = store, profile, wake, learn

@@ -23,7 +23,7 @@ document.querySelector("#print")?.addEventListener("click", () => print());
 
 if (changes) {
   setInterval(async () => {
-    const typing = [...document.querySelectorAll("input:not([type])")].some((input) => input.value);
+    const typing = [...document.querySelectorAll("input:not([type])")].some((input) => input.value) || document.querySelector("details[open]");
     if (typing || document.hidden) return;
     const response = await fetch("/api/changes").catch(() => null);
     if (response?.ok && (await response.text()) !== changes) location.reload();

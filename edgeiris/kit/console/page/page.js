@@ -1,3 +1,5 @@
+import { showCase } from "./mending.js";
+
 const $ = (selector) => document.querySelector(selector);
 const all = (selector) => document.querySelectorAll(selector);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -14,8 +16,10 @@ async function ask(command) {
     const state = await response.json();
     csrf = response.headers.get("X-CSRF-Token");
     if (turn > shown) show(state);
+    if (command?.case) showCase(state, ask);
   } catch {
     // An old result must never stand for the body that is being worked on now.
+    if (command?.case) showCase({ refusal: "No contact with the kit. Open the body again to see whether that was saved." });
     report("fault", "No contact with the kit", "", ["What this page last showed may be out of date."]);
   }
   shown = Math.max(shown, turn);
@@ -66,7 +70,11 @@ for (const form of all("form[data-action]")) {
     form.reset();
   };
 }
-$("#void").onclick = () => confirm("Void the captures under this tag?") && ask({ action: "void" });
+$("#void").onclick = () => confirm("Void the visit in hand or, with none, the last one?") && ask({ action: "void" });
+$("#look-up").onsubmit = (event) => {
+  event.preventDefault();
+  ask({ case: event.target.elements.value.value });
+};
 $("#login").onsubmit = async (event) => {
   event.preventDefault();
   const value = event.target.elements.password.value;
