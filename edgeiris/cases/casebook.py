@@ -1,18 +1,17 @@
 """The one way in: facts to cases and findings."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from edgeiris.cases.case import Case, CaseId, Filed, read_cases
 from edgeiris.cases.facts import Fact, in_order, withdrawn_among
 from edgeiris.cases.findings import Finder, Finding
-from edgeiris.cases.irises import Captures, Irises
+from edgeiris.cases.irises import Captures, Hits, Irises
 from edgeiris.cases.numbers import key_of
 from edgeiris.cases.opinions import Given, read_opinions
 from edgeiris.cases.visits import Eye, Visit, code_of, read_visits
 from edgeiris.iris.calibration import Calibration
-from edgeiris.iris.index import Candidate
 from edgeiris.iris.template import Origin
 from edgeiris.records import events
 
@@ -107,7 +106,7 @@ class Casebook:
     def _irises(self) -> Irises:
         return Irises(self.in_force, self.captures, self.calibration, rescore=self._rescore)
 
-    def unrecorded(self, hits: Mapping[str, Sequence[Candidate]]) -> list[events.Match]:
+    def unrecorded(self, hits: Hits) -> list[events.Match]:
         """The records to write, given each searched capture with what it hit."""
         pairs = [(probe, hit) for probe, found in hits.items() for hit in found]
         return list(self._irises().unrecorded(pairs)) if pairs else []

@@ -13,6 +13,7 @@ from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.index import Candidate
 from edgeiris.records.events import Alert, Match
 
+Hits = Mapping[str, Sequence[Candidate]]  # By the capture that was searched for.
 Captures = Mapping[str, tuple[Visit, Eye]]
 
 

@@ -140,7 +140,9 @@ def _what(event: events.AnyEvent) -> str:
             return "Intake" if event.purpose == "intake" else f"{event.purpose.capitalize()} check: not on that kit"
         case events.Custody():
             return f"{event.purpose.capitalize()} check: the kit said {event.verdict}"
-        case events.Match(other=other) | events.Alert(other=str() as other):
+        case events.Match():
+            return f"A capture that was made under {event.body} matches one made under {event.other}"
+        case events.Alert(other=str() as other):
             return f"One iris found under {event.body} and {other}"
         case events.Alert():
             return "Alert: two people under this number"

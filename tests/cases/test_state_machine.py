@@ -182,7 +182,7 @@ class Mortuary(RuleBasedStateMachine):
 
     @rule(place=kits, person=people, rng=dice)
     def after_the_documented_mend_the_right_body_passes(self, place, person, rng):
-        """As docs/mending.md says, with no link: only intakes and joins are touched, and failed checks are left."""
+        """As docs/cases.md says, with no link: only intakes and joins are touched, and failed checks are left."""
         self.step()
         if in_hand := self.kits[place].round.progress().body:
             self.hear(place, None, in_hand, self.kits[place].scan("EI:FINISH"))

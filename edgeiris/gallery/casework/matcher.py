@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from edgeiris.cases.irises import Hits
 from edgeiris.errors import FormatError
 from edgeiris.files import sole_holder
 from edgeiris.gallery.casework import deriving
@@ -28,6 +29,7 @@ MAX_CANDIDATES = 50
 BATCH = 64  # Records to enter at once. A person's correction waits for at most the searches of one batch.
 STEP_SECONDS, SAVE_SECONDS = 0.05, 30
 ORIGINS: tuple[Origin, Origin] = ("postmortem", "living")
+Row = sa.Row[Any]
 _NEXT = eyes.select().where(eyes.c.serial > sa.bindparam("after")).order_by(eyes.c.serial).limit(BATCH)
 
 
@@ -62,22 +64,24 @@ class Matcher:
             self._open_indexes()
 
     def step(self) -> int:
-        """Work for a moment, and return how many records and captures were dealt with."""
+        """Work for a moment, and return how many records or captures were dealt with."""
         with self._store.reading() as ledger:
-            if not (self._next_eyes(ledger) or ledger.deferred(1)):
-                return 0
-        with self._store.writing() as ledger:
-            deriving.take_turn(ledger)
-            cases, waiting = Cases(ledger, self._gallery.calibration), []
-            if not (rows := self._next_eyes(ledger)):
-                deriving.enter(cases, ledger.many(waiting := list(ledger.deferred(BATCH))))
-                ledger.finish(waiting)
-                rows = self._next_eyes(ledger)
-            done = self._search(cases, rows)
-        self._serial = done[-1].serial if done else self._serial
-        if time.monotonic() > self._saved + SAVE_SECONDS or any(not row.key for row in done):  # Erased.
-            self.save()
-        return len(waiting) or len(done)
+            rows = ledger.db.execute(_NEXT, {"after": self._serial}).all()
+            templates, waiting = templates_of(ledger, rows), [] if rows else ledger.deferred(BATCH)
+        if waiting:
+            with self._writing() as cases:
+                deriving.enter(cases, cases.ledger.many(waiting))
+                cases.ledger.finish(waiting)
+        elif rows:
+            rows, hits = self._search(rows, templates)  # Outside any transaction, so that receipts need not wait.
+            if searched := [row.serial for row in rows if row.unsearched]:
+                with self._writing() as cases:
+                    cases.ledger.db.execute(eyes.update().where(eyes.c.serial.in_(searched)).values(unsearched=False))
+                    keep_hits(cases, hits)
+            self._serial = rows[-1].serial
+            if time.monotonic() > self._saved + SAVE_SECONDS or any(not row.key for row in rows):  # Erased.
+                self.save()
+        return len(waiting or rows)
 
     def save(self) -> None:
         """Note in each index the last row that it covers."""
@@ -85,8 +89,11 @@ class Matcher:
             index.save(str(self._serial))
         self._saved = time.monotonic()
 
-    def _next_eyes(self, ledger: Ledger) -> Sequence[sa.Row[Any]]:
-        return ledger.db.execute(_NEXT, {"after": self._serial}).all()
+    @contextmanager
+    def _writing(self) -> Iterator[Cases]:
+        with self._store.writing() as ledger:
+            deriving.take_turn(ledger)
+            yield Cases(ledger, self._gallery.calibration)
 
     def _open_indexes(self) -> None:
         calibration = self._gallery.calibration
@@ -106,10 +113,9 @@ class Matcher:
         for index in self._indexes.values():
             index.forget(capture)
 
-    def _search(self, cases: Cases, rows: Sequence[sa.Row[Any]]) -> list[sa.Row[Any]]:
-        """Returns the rows that there was time for."""
-        templates, stop = templates_of(cases.ledger, rows), time.monotonic() + STEP_SECONDS
-        done, hits = [], {}
+    def _search(self, rows: Sequence[Row], templates: Mapping[str, Template]) -> tuple[list[Row], Hits]:
+        """Returns the rows that there was time for, and what they hit."""
+        done, hits, stop = [], {}, time.monotonic() + STEP_SECONDS
         for row in rows:
             self._forget(row.capture)
             if template := templates.get(row.capture):
@@ -119,10 +125,7 @@ class Matcher:
             done.append(row)
             if time.monotonic() > stop:
                 break
-        if searched := [row.serial for row in done if row.unsearched]:
-            cases.ledger.db.execute(eyes.update().where(eyes.c.serial.in_(searched)).values(unsearched=False))
-            keep_hits(cases, hits)
-        return done
+        return done, hits
 
     def _closest(self, template: Template, origin: Origin) -> list[Candidate]:
         closest: list[Candidate] = []
@@ -136,7 +139,7 @@ class Matcher:
         return closest
 
 
-def templates_of(ledger: Ledger, rows: Sequence[sa.Row[Any]]) -> dict[str, Template]:
+def templates_of(ledger: Ledger, rows: Sequence[Row]) -> dict[str, Template]:
     """By capture, for rows of the table of eyes."""
     wanted = {row.source: row for row in rows if row.source}
     return {
@@ -146,7 +149,7 @@ def templates_of(ledger: Ledger, rows: Sequence[sa.Row[Any]]) -> dict[str, Templ
     }
 
 
-def keep_hits(cases: Cases, hits: Mapping[str, Sequence[Candidate]]) -> int:
+def keep_hits(cases: Cases, hits: Hits) -> int:
     """Keep what searches found as candidates, and sign the matches that are news. Returns how many those are."""
     ledger = cases.ledger
     keys = cases.keys_of({*hits, *(hit.key for found in hits.values() for hit in found)})

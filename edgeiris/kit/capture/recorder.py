@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import get_args
@@ -12,13 +12,13 @@ import sqlalchemy as sa
 
 from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.facts import Fact
+from edgeiris.cases.irises import Hits
 from edgeiris.cases.mends import Mend, event_for
 from edgeiris.cases.visits import Eye, compared, seen_before
 from edgeiris.errors import InvalidValueError, StorageError
 from edgeiris.images import encode_png
 from edgeiris.iris.bodies import Side, other_side
 from edgeiris.iris.calibration import Calibration
-from edgeiris.iris.index import Candidate
 from edgeiris.iris.template import Template
 from edgeiris.kit.capture.in_hand import InHand
 from edgeiris.kit.capture.known_cases import KnownCases
@@ -30,7 +30,6 @@ from edgeiris.records.record import Context, Record
 from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger, Store
 
-Hits = Mapping[str, list[Candidate]]  # By the capture that was searched for.
 _UNWRITTEN = 2**40  # The place in the chain of a record that is still to be signed.
 
 
