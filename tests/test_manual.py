@@ -16,9 +16,31 @@ from tests.support import ROOT, program
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "models/README.md"]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 DATABASE = "postgresql://edgeiris@localhost/harbour"
+LINK = re.compile(r"\]\(([^)#]*)#?([^)]*)\)")
+WITH_COMMANDS = [page for page in PAGES if BLOCK.search(page.read_text())]
+PRINTED = {
+    "README": ['"stored_at_gallery":18', '"rechecks_found":8'],
+    "cases": ["refiled from 'PM-0042'", "30 h since death"],
+    "compression": ["soft.png: ", "small/16.dsi: "],
+    "examining": ['"role":"examiner"', '"bodies":0'],
+    "gallery": ["bodies: 3", "originals: 6", "imported: 2", "files: 3", "accepted: 5", "records erased: 1"],
+    "interchange": ["written:\n  eye.png"],
+    "kit": ["Taken in 'PM-0042'", "Consistent 'PM-0042'", "captures: 4", "sound: yes"],
+    "protocol": ["/site-a/up "],
+    "recognition": ["verdict: consistent", "usable area: "],
+    "validating": ["images: 34 of 4 eyes", "matcher vendor (imported)", "codec JPEG, budget bpp 0.3"],
+}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.stem)
+def test_the_pages_with_commands_and_their_links_are_found():
+    assert [page.stem for page in WITH_COMMANDS] == list(PRINTED)
+    assert {f"docs/{name}.md" for name in ("kit", "gallery")} <= {
+        name for name, _ in LINK.findall(PAGES[0].read_text())
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.stem)
 def test_every_command_on_a_page_works(page, tmp_path, request):
     script = "".join(
         code if language == "sh" else f"python - <<'END'\n{code}END\n"
@@ -52,11 +74,12 @@ def test_every_command_on_a_page_works(page, tmp_path, request):
                 os.killpg(shell.pid, signal.SIGKILL)
     assert status == 0, log.read_text()[-3000:]
     assert "Traceback" not in log.read_text()
+    assert [words for words in PRINTED[page.stem] if words not in log.read_text()] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_every_link_leads_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for name, anchor in LINK.findall(page.read_text()):
         target = page.parent / name if name else page
         assert target.exists(), name
         if anchor:

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 from contextlib import closing
 
 import pytest
@@ -15,13 +16,18 @@ from tests.support import EDGEIRIS, ROOT, process, program, run_json
 UNITS = sorted((ROOT / "systemd").glob("*.service"))
 
 
+def test_there_is_a_unit_for_each_daemon():
+    assert [unit.stem for unit in UNITS] == ["edgeiris-broker", "edgeiris-gallery", "edgeiris-kit"]
+
+
 @pytest.mark.parametrize("unit", UNITS, ids=lambda unit: unit.stem)
 def test_a_unit_is_valid_and_hardened(unit, tmp_path):
     analyze, copy = program("systemd-analyze"), tmp_path / unit.name
     copy.write_text(re.sub(r"(?<=ExecStart=)\S+", "/bin/true", unit.read_text()))  # It checks that the program exists.
     checked = subprocess.run([analyze, "verify", copy], capture_output=True, text=True, check=True)
     assert unit.name not in checked.stderr
-    subprocess.run([analyze, "security", "--offline=true", "--threshold=25", copy], check=True)
+    told = subprocess.check_output([analyze, "security", "--offline=true", "--threshold=25", copy], text=True)
+    assert float(re.search(rf"exposure level for {unit.name}: (\S+)", told)[1]) <= 2.5
 
 
 @pytest.mark.parametrize("side", ["kit", "gallery"])
@@ -51,9 +57,11 @@ def test_nothing_that_was_called_saved_is_lost_when_the_daemon_is_stopped(tmp_pa
         with closing(config.open_store()) as store, store.reading() as ledger:
             assert saved and all(ledger.attachment(record) for record in saved)  # noqa: PT018
             assert status(store).unsent.templates >= len(saved)
-        assert run_json("kit", "verify", *where)["sound"]
+        verified = run_json("kit", "verify", *where)
+        assert (verified["sound"], verified["images"] >= len(saved)) == (True, True)
 
 
+@pytest.mark.slow
 def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgrade(tmp_path):
     source = shutil.copytree(
         ROOT, tmp_path / "source", symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "dist", "tools")
@@ -70,5 +78,8 @@ def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgr
     assert access_point.stat().st_mode & 0o777 == 0o600
     assert settings.read_text() == 'link = "satellite"'
     assert (root / "etc/fstab").read_text().count("EI-TOKEN") == 1
-    assert (root / "opt/edgeiris/bin/edgeiris").exists()
-    assert (root / "etc/systemd/system/edgeiris-kit.service").exists()
+    units = {unit.name: unit.read_text() for unit in (root / "etc/systemd/system").iterdir()}
+    assert units == {"edgeiris-kit.service": (source / "systemd/edgeiris-kit.service").read_text()}
+    borrowing = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}  # It was installed without dependencies.
+    shown = subprocess.check_output([root / "opt/edgeiris/bin/edgeiris", "kit", "--help"], env=borrowing, text=True)
+    assert "Run and operate a field kit" in shown

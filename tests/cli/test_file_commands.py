@@ -29,6 +29,7 @@ def test_segment_writes_an_overlay_and_a_mask(folder):
     assert found["iris"]["radius"] == pytest.approx(edgeiris.segment(eye(1)).iris.radius, abs=0.1)
     assert ((edgeiris.read_image(folder / "mask.png") > 0) == edgeiris.segment(eye(1)).mask).mean() > 0.9999
     assert edgeiris.read_image(folder / "overlay.png").shape == eye(1).shape
+    assert 0 < (edgeiris.read_image(folder / "overlay.png") != eye(1)).mean() < 0.5
 
 
 def test_a_folder_goes_there_and_back_past_a_bad_file(folder, tmp_path):
@@ -44,7 +45,8 @@ def test_an_original_is_never_overwritten_by_its_reconstruction(folder):
     original = (folder / "a.png").read_bytes()
     run("compress", folder / "a.png", "--bpp", "0.6")
     run("decompress", folder / "a.dsi")
-    assert (folder / "a.reconstructed.png").exists()
+    assert 0.3 < 8 * (folder / "a.dsi").stat().st_size / eye(1).size <= 0.6
+    assert 0 < np.abs(edgeiris.read_image(folder / "a.reconstructed.png") - eye(1).astype(int)).mean() < 3
     assert "exists already" in refusal("decompress", folder / "a.dsi", "-o", folder / "a.png")
     assert (folder / "a.png").read_bytes() == original
 

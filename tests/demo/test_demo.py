@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -6,20 +7,13 @@ import sysconfig
 import pytest
 
 import edgeiris
-from edgeiris.images import encode_png
-from tests.support import ROOT, eye, refusal, run, run_json
+from tests.folders import lay_out
+from tests.support import ROOT, refusal, run, run_json
 
 FIELDS = ("captured", "stored_at_gallery", "rechecks", "rechecks_found", "false_matches")
 
 
-def lay_out(folder, eyes):
-    for name, captures in eyes.items():
-        (folder / name).mkdir(parents=True)
-        for n, shown in enumerate(captures):
-            (folder / name / f"{n}.png").write_bytes(encode_png(eye(*shown)))
-    return folder
-
-
+@pytest.mark.slow
 def test_the_demo_shows_matches_bytes_and_a_picture(tmp_path):
     shown = run("demo", cwd=tmp_path).stdout
     assert "18 of 18 captures" in shown
@@ -27,6 +21,7 @@ def test_the_demo_shows_matches_bytes_and_a_picture(tmp_path):
     assert edgeiris.read_image(tmp_path / "edgeiris-demo.png").shape[1] == 1200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("eyes", "expected"),
     [
@@ -45,6 +40,7 @@ def test_the_demo_refuses_a_folder_with_nothing_in_it(tmp_path):
     assert "holds 0 images" in refusal("demo", "--images", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_built_wheel_runs_the_demo_without_the_checkout_or_pytorch(tmp_path):
     source, target = tmp_path / "source", tmp_path / "installed"
     shutil.copytree(
@@ -65,4 +61,4 @@ def test_a_built_wheel_runs_the_demo_without_the_checkout_or_pytorch(tmp_path):
     shown = subprocess.check_output(
         [sys.executable, "-I", "-S", "-c", script, "demo", "--json"], cwd=tmp_path, text=True
     )
-    assert '"stored_at_gallery":18' in shown
+    assert [json.loads(shown)[field] for field in FIELDS] == [18, 18, 8, 8, 0]

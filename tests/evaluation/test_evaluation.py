@@ -7,9 +7,9 @@ from sklearn.metrics import roc_curve
 from edgeiris.evaluation.fitting import fit_tail
 from edgeiris.evaluation.rates import Curve, measure
 from edgeiris.evaluation.scoring import FAILED, Sample, Scores
-from edgeiris.images import encode_png
+from edgeiris.images import encode_png, read_image
 from edgeiris.iris.calibration import packaged_calibration
-from tests.demo.test_demo import lay_out
+from tests.folders import lay_out
 from tests.support import refusal, run, run_json
 
 
@@ -67,7 +67,8 @@ def test_evaluate_reports_rates_failures_and_plots(tmp_path):
         True,
         True,
     )
-    assert {path.name for path in (tmp_path / "evaluation").iterdir()} == {"det.png", "scores.png"}
+    drawn = {path.name: read_image(path).std() > 10 for path in (tmp_path / "evaluation").iterdir()}
+    assert drawn == {"det.png": True, "scores.png": True}
 
 
 def test_evaluate_refuses_what_it_cannot_measure(tmp_path):

@@ -1,6 +1,7 @@
 import csv
 import json
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from edgeiris.iris.segmentation import segment
 from edgeiris.kit.daemon import Daemon
 from edgeiris.synthetic import Conditions, draw_eye
 from edgeiris.synthetic.scene import quantised
-from tests.demo.test_demo import lay_out
+from tests.folders import lay_out
 from tests.support import eye, program, run, run_json
 
 LIST = "file,subject,eye,spectrum,hours\na/0.png,7,left,nir,5.5\na/1.png,7,left,visible,6\na/2.png,7,left,nir,30\n"
@@ -79,7 +80,10 @@ def test_the_postmortem_study_on_a_synthetic_series(series, tmp_path, incident):
         100 * np.maximum(false_matches, 1 - hits).min()
     )
     assert report["long_term"][0]["latest_correct_match_by_hours_since_death"] >= 250
-    assert all(report[key] for key in ("open_set", "segmentation", "worst", "quality"))
+    assert [len(report[key]) for key in ("open_set", "segmentation", "worst", "quality")] == [5, 3 * 4, 2, 2 * 2]
+    assert report["open_set"][-1]["pairs_of_dead_and_living"] == (4 * 14) * (4 * 3)
+    assert {row["corrected_failed"] for row in report["segmentation"]} == {0}
+    assert [Path(row["first"]).parent == Path(row["second"]).parent for row in report["worst"]] == [False, True]
 
     fitted = Calibration.load(tmp_path / "fit.json")
     incident.gallery.change_settings(thresholds=str(tmp_path / "fit.json"))
@@ -153,7 +157,7 @@ def test_the_compression_study_sets_every_codec_side_by_side(tmp_path):
         )
     assert max(rows, key=lambda name: rows[name]["iris_psnr"]) == "DSSLIC"
     assert {row["eer_per_cent_automatic"] for row in report["recognition"]} == {0}
-    assert [row["changed_bits_per_cent"] > 0 for row in report["recognition"][:1]] == [False]
+    assert [row["changed_bits_per_cent"] > 0 for row in report["recognition"]] == [False] + [True] * len(rows)
     assert any("LFBVS is left out" in note for note in report["notes"])
 
 

@@ -68,6 +68,7 @@ def test_cropping_and_masking_follow_the_standards_geometry_and_spare_the_iris()
     assert np.array(cropped.shape) / found.iris.radius == pytest.approx([2.4, 3.2], abs=0.02)
     assert set(np.bincount(masked.ravel()).argsort()[-1:]) <= {128, 200}
     iris = retyped(replace(IMAGE, file=encode_png(found.mask.astype(np.uint8))), 3, found).pixels() > 0
+    assert iris.sum() == found.mask.sum() > 0
     assert np.array_equal(masked[iris], cropped[iris])
     assert retyped(replace(IMAGE, file=encode_png(np.pad(eye(1), 300))), 2).pixels().shape == (480, 640)
 
@@ -134,6 +135,8 @@ def test_convert_goes_round_every_format_without_changing_a_pixel(tmp_path):
 def test_several_images_give_numbered_files(tmp_path):
     (tmp_path / "both.an2").write_bytes(nist.write([IMAGE, TINY], nist.Agencies()))
     assert run_json("convert", "both.an2", "-o", "eye.png", cwd=tmp_path)["written"] == ["eye-1.png", "eye-2.png"]
+    assert np.array_equal(edgeiris.read_image(tmp_path / "eye-1.png"), IMAGE.pixels())
+    assert np.array_equal(edgeiris.read_image(tmp_path / "eye-2.png"), TINY.pixels())
 
 
 def test_a_reconstruction_stays_marked_as_lossy_through_conversions(tmp_path):

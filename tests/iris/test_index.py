@@ -37,7 +37,7 @@ def test_a_key_holds_several_templates_and_appears_once():
     assert len({candidate.key for candidate in index.search(template(3))}) == len(index.search(template(3))) == 6
     index.forget("PM-3")
     assert len(index) == 5
-    assert "PM-3" not in [candidate.key for candidate in index.search(template(3))]
+    assert sorted(candidate.key for candidate in index.search(template(3))) == ["PM-1", "PM-2", "PM-4", "PM-5", "PM-6"]
 
 
 def test_other_encoders_are_left_out_and_counted():
@@ -79,7 +79,7 @@ def test_a_mapped_index_keeps_what_was_saved_and_wipes_what_is_forgotten(tmp_pat
     index.add("unsaved", template(7))
     again = Index(tmp_path)
     assert (len(again), again.mark, again.search(template(5, 1))[0].key) == (5, "so far", "PM-5")
-    assert template(2).bits not in (tmp_path / "index.rows").read_bytes()
+    assert [template(n).bits in (tmp_path / "index.rows").read_bytes() for n in (1, 2, 3)] == [True, False, True]
     (tmp_path / "index.rows").write_bytes(b"")
     with pytest.raises(edgeiris.FormatError, match="cut short"):
         Index(tmp_path)

@@ -1,12 +1,13 @@
 """The measuring commands that the manual names run to the end, on a few drawn eyes."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from edgeiris import Calibration
+from edgeiris import Calibration, read_image
 from edgeiris.images import encode_png
 from tests.support import ROOT, eye, needs_module, program
 from tools.measure_recognition import SETS
@@ -30,11 +31,12 @@ def data(tmp_path_factory):
 def test_recognition_is_measured(data):
     figures = json.loads("{" + tool("measure_recognition", data).partition("{")[2])
     assert figures["postmortem"]["against the living"] == {"inconclusive": 80}
+    assert [figures[name]["same eye, defaults"] for name in SETS] == [{"consistent": 2}] * 6
 
 
 def test_screening_is_measured(data):
     figures = json.loads(tool("measure_screening", data, "--strangers", 30_000).splitlines()[-1])
-    assert figures["post-mortem"] | {"consistent": 0} == {"probes": 4, "consistent": 0, "lost": 0, "strangers": 0}
+    assert figures["post-mortem"] == {"probes": 4, "consistent": 4 * 2, "lost": 0, "strangers": 0}
     assert figures["all pairs"]["lost"] == 0 < figures["all pairs"]["consistent"]
 
 
@@ -42,7 +44,8 @@ def test_the_codec_is_measured(data, tmp_path):
     told = tool("measure_codec", data / "images/lamp/val/1", tmp_path, "--codecs", "JPEG", "--bpp", 0.3)
     ours, jpeg, *_ = (json.loads(line) for line in told.splitlines() if line.startswith("{"))
     assert ours["Iris PSNR (dB)"] > jpeg["Iris PSNR (dB)"]
-    assert (tmp_path / "iris-psnr.png").exists()
+    drawn = {path.name: read_image(path).std() > 10 for path in tmp_path.iterdir()}
+    assert drawn == {"iris-psnr.png": True, "frame-ms-ssim.png": True}
 
 
 def test_thresholds_are_calibrated(tmp_path):
@@ -51,15 +54,21 @@ def test_thresholds_are_calibrated(tmp_path):
         (target := tmp_path / f"images/lamp/train/{identity}").mkdir(parents=True)
         for seed in range(2):
             (target / f"{seed}.png").write_bytes(encode_png(eye(identity, seed)))
-    tool("calibrate", tmp_path, "--export", tmp_path)
+    told = tool("calibrate", tmp_path, "--export", tmp_path)
+    assert int(re.search(r"None of (\d+) clean and spoiled same-eye pairs conflicts", told)[1]) > 24
     assert Calibration.load(tmp_path / "calibration.json").pairs == 48 * 46 / 2
 
 
 def test_files_cross_between_thread_counts():
-    assert json.loads(tool("check_portability"))["symbols_identical"]
+    report = json.loads(tool("check_portability"))
+    assert (report["files"], report["sides"], report["symbols_identical"]) == (12, ["one thread", "four threads"], True)
+    assert report["largest_pixel_difference"] <= 1
 
 
+@pytest.mark.slow
 def test_the_benchmark_reports():
     program("mosquitto")
     told = tool("bench", "search", "intake", "importing", "--scale", 0.004)
-    assert all(unit in told for unit in ("templates/s", "captures/s", "images/s"))
+    rates = re.findall(r"(\S+) (\w+)/s$", told, re.MULTILINE)
+    assert {unit for _, unit in rates} == {"templates", "pairs", "captures", "images"}
+    assert all(float(rate.replace(",", "")) > 0 for rate, _ in rates)

@@ -8,6 +8,7 @@ import onnxruntime
 import pytest
 
 from edgeiris import runtime
+from edgeiris.codec.model import packaged_models
 from tests.support import ROOT, needs_module
 
 
@@ -18,17 +19,25 @@ def train(name, folder, *options):
     return [line.split()[1] for line in (folder / "SHA256SUMS").read_text().splitlines()]
 
 
+def signature(path):
+    graph = onnxruntime.InferenceSession(path)
+    return [(given.name, given.type) for given in graph.get_inputs()], [made.type for made in graph.get_outputs()]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "synthetic", "files"), [("segmenter", 2, 3), ("encoder", 15, 1), ("codec", 2, 6), ("eoic", 2, 3)]
+    ("name", "synthetic", "prefix"),
+    [("segmenter", 2, "segmenter"), ("encoder", 15, "encoder"), ("codec", 2, "dsslic-1/"), ("eoic", 2, "eoic/")],
 )
-def test_a_network_trains_from_scratch(tmp_path, name, synthetic, files):
+def test_a_network_trains_from_scratch(tmp_path, name, synthetic, prefix):
     written = train(name, tmp_path, "--steps", 2, "--batch", 8, "--synthetic", synthetic)
-    assert len(written) == files
-    assert all(
-        onnxruntime.InferenceSession(tmp_path / file).get_outputs() for file in written if file.endswith(".onnx")
-    )
+    assert written == [file for file in runtime.model_hashes() if file.startswith(prefix)]
+    graphs = [file for file in written if file.endswith(".onnx")]
+    assert graphs
+    assert [signature(tmp_path / file) for file in graphs] == [signature(runtime.MODELS / file) for file in graphs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shapes"), [("segmenter", {"view": (128, 160)}), ("encoder", {"grey": (32, 256), "visibility": (32, 256)})]
 )
@@ -43,7 +52,9 @@ def test_the_prior_holds_only_integers():
     needs_module("onnx")
     import onnx
 
-    for path in runtime.MODELS.glob("dsslic-*/prior.onnx"):
+    priors = list(runtime.MODELS.glob("dsslic-*/prior.onnx"))
+    assert len(priors) == len(packaged_models()) > 0
+    for path in priors:
         graph = onnx.shape_inference.infer_shapes(onnx.load(path), strict_mode=True).graph
         kinds = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.value_info, *graph.output)}
         assert kinds | {constant.data_type for constant in graph.initializer} == {
@@ -51,7 +62,3 @@ def test_the_prior_holds_only_integers():
             onnx.TensorProto.INT64,
             onnx.TensorProto.UINT8,
         }
-
-
-def test_compressed_files_cross_between_thread_counts():
-    subprocess.run([sys.executable, "-m", "tools.check_portability"], cwd=ROOT, check=True)
