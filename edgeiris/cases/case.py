@@ -13,7 +13,7 @@ from edgeiris.cases.reference import judged
 from edgeiris.cases.visits import Visit
 from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.template import Origin
-from edgeiris.records.events import Alias, OnFile
+from edgeiris.records.events import Alias, OnFile, Refiling
 
 
 class CaseId(NamedTuple):
@@ -63,8 +63,10 @@ class Case:
         return "reference" if any(visit.eyes for visit in intakes) else "body" if intakes else "nothing"
 
 
-def read_cases(visits: Sequence[Visit], facts: Sequence[Fact], calibration: Calibration) -> Iterator[Case]:
-    """A number whose visits have all been refiled is still a case, so that its history can be found."""
+def read_cases(
+    visits: Sequence[Visit], facts: Sequence[Fact], irises: Groups, calibration: Calibration
+) -> Iterator[Case]:
+    """A number whose visits have all been refiled is still a case, so that they can be found from it."""
     aliases = [(fact.event.body, fact.event.alias) for fact in facts if isinstance(fact.event, Alias)]
     one_body = Groups()
     for pair in aliases:
@@ -79,14 +81,19 @@ def read_cases(visits: Sequence[Visit], facts: Sequence[Fact], calibration: Cali
         (visit.origin, visit.written) for visit in visits
     ]
     named += [("postmortem", number) for pair in aliases for number in pair]
+    named += [("postmortem", fact.event.to) for fact in facts if isinstance(fact.event, Refiling)]
     for origin, number in named:
         spellings[group(origin, number)].setdefault(key_of(number), number)
-    filed = defaultdict(list)
+    filed, taken_in = defaultdict(list), defaultdict(set)
     for visit in visits:
-        filed[group(visit.origin, visit.number)].append(visit)
+        filed[case := group(visit.origin, visit.number)].append(visit)
+        for eye in visit.eyes if visit.role == "intake" else ():
+            taken_in[irises.leader(eye.capture)].add(case)
     for case, numbers in spellings.items():
         if case.origin == "postmortem":
-            its_visits = judged(filed[case], calibration)
+            captures = (eye.capture for visit in filed[case] for eye in visit.eyes)
+            elsewhere = {capture for capture in captures if not taken_in[irises.leader(capture)] <= {case}}
+            its_visits = judged(filed[case], elsewhere, calibration)
         else:  # A missing person's file is whatever was put in it.
             its_visits = [replace(visit, standing="intake") for visit in filed[case]]
         yield Case(case.origin, tuple(numbers.values()), tuple(its_visits))

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from edgeiris.cases.case import Case, CaseId, Filed, read_cases
-from edgeiris.cases.facts import Fact, in_order, withdrawn_among
+from edgeiris.cases.facts import Fact, in_order
 from edgeiris.cases.findings import Finder, Finding
+from edgeiris.cases.in_force import withdrawn_among
 from edgeiris.cases.irises import Captures, Hits, Irises
 from edgeiris.cases.numbers import key_of
 from edgeiris.cases.opinions import Given, read_opinions
@@ -40,7 +41,7 @@ class Casebook:
     @cached_property
     def cases(self) -> list[Case]:
         """Of both collections."""
-        return list(read_cases(self._visits, self.in_force, self.calibration))
+        return list(read_cases(self._visits, self.in_force, self._irises.groups, self.calibration))
 
     @cached_property
     def _by_number(self) -> dict[CaseId, Case]:
@@ -62,7 +63,7 @@ class Casebook:
 
     @cached_property
     def _finder(self) -> Finder:
-        return Finder(self.in_force, self.filed, self._irises(), self.opinions)
+        return Finder(self.in_force, self.filed, self._irises, self.opinions)
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -81,7 +82,7 @@ class Casebook:
         later = events.MendEvent | events.Correction | events.Opinion
         unmended = Casebook((f for f in self.facts if not isinstance(f.event, later)), self.calibration, rescore=False)
         codes, visits = {finding.code for finding in self._findings}, {visit.code for visit in case.visits}
-        return [finding for finding in self._findings if finding.is_about(case)] + [
+        ended = [
             self._ended(finding)
             for finding in unmended.open_findings()
             if finding.code not in codes
@@ -90,6 +91,9 @@ class Casebook:
                 or any(visit.code in visits for visit in finding.visits)
             )
         ]
+        # A check that passed thanks to an earlier mend was never a finding.
+        ended = [finding for finding in ended if finding.ended_by or finding.kind != "unplaced"]
+        return [finding for finding in self._findings if finding.is_about(case)] + ended
 
     def _ended(self, finding: Finding) -> Finding:
         evidence = {visit.code for visit in finding.visits}
@@ -103,13 +107,14 @@ class Casebook:
                 return replace(finding, state="resolved", ended_by=fact)
         return replace(finding, state="withdrawn")
 
+    @cached_property
     def _irises(self) -> Irises:
         return Irises(self.in_force, self.captures, self.calibration, rescore=self._rescore)
 
     def unrecorded(self, hits: Hits) -> list[events.Match]:
         """The records to write, given each searched capture with what it hit."""
         pairs = [(probe, hit) for probe, found in hits.items() for hit in found]
-        return list(self._irises().unrecorded(pairs)) if pairs else []
+        return list(self._irises.unrecorded(pairs)) if pairs else []
 
     def search_size(self, a: str, b: str) -> int | None:
         """Of the search that matched two captures, if one did."""
@@ -147,7 +152,9 @@ class Casebook:
                 names = event.examined
             case events.Void():
                 names = [*event.records, event.subject or ""]
-            case events.Refiling() | events.SideCorrection() | events.HoursCorrection():
+            case events.Refiling():
+                names = [event.subject, *event.along]
+            case events.SideCorrection() | events.HoursCorrection():
                 names = [event.subject]
             case events.Withdrawal():
                 return {code for mend in self.facts if mend.record == event.record for code in self.visits_in(mend)}
@@ -160,6 +167,10 @@ class Casebook:
         keys, own = set(map(key_of, case.numbers)), {visit.code for visit in case.visits}
         if with_refiled:
             own |= {v.code for v in self._visits if v.origin == case.origin and key_of(v.written) in keys}
+        if with_refiled and case.origin == "postmortem":
+            own.update(
+                *(self.visits_in(f) for f in self.facts if isinstance(f.event, events.Refiling) and f.keys & keys)
+            )
         for fact in self.facts:
             if visits := self.visits_in(fact):
                 if visits & own:

@@ -10,7 +10,6 @@ from edgeiris.records.events import (
     Compact,
     Label,
     RecordId,
-    Withdrawal,
 )
 from edgeiris.records.record import Record
 
@@ -66,15 +65,3 @@ def in_order(facts: Iterable[Fact]) -> list[Fact]:
         latest[fact.author] = max(latest.get(fact.author, 0), fact.unix_seconds or 0)
         placed.append((latest[fact.author], fact))
     return [fact for _, fact in sorted(placed, key=lambda pair: pair[0])]
-
-
-def withdrawn_among(facts: Iterable[Fact]) -> set[str]:
-    """The ids of the mends that have been taken back. Taking back a withdrawal brings its mend back."""
-    targets = {fact.record: fact.event.record for fact in facts if isinstance(fact.event, Withdrawal)}
-    withdrawn: set[str] = set()
-    while targets:  # An id is a hash of what it says, so there is no circle.
-        in_question = set(targets.values())
-        settled = [record for record in targets if record not in in_question]
-        withdrawn.update([targets[record] for record in settled if record not in withdrawn])
-        targets = {record: target for record, target in targets.items() if record in in_question}
-    return withdrawn

@@ -117,7 +117,7 @@ class Finder:
         }.get(visit.verdict, ("A check did not pass", "did not pass"))
         pair = _same_side([eye for intake in case.intakes for eye in intake.eyes], visit.eyes)
         if others:
-            title, text = TWO_NUMBERS, f"{text}; its iris is on file as {_listed(others)}"
+            title, text = "Presented under another number", f"{text}; its iris is on file as {_listed(others)}"
             pair = elsewhere[others[0].id]
         said = [g for g in self._opinions if visit.code in g.parties and g.b.case.origin == "postmortem"]
         code, text = _code(f"unplaced {visit.key}", [visit]), f"{presented(visit)} {text}"

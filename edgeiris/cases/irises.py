@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 
@@ -48,6 +49,7 @@ class Irises:
 
     def unrecorded(self, hits: Iterable[tuple[str, Candidate]]) -> Iterator[Match]:
         """What searches found that the records do not show yet. One iris under N numbers takes N - 1 records."""
+        groups = deepcopy(self.groups)
         offered = {(link.dead, self._captures[link.living][0].key) for link in self.to_the_missing}
         for probe, hit in hits:
             searched = all(c in self._captures and self._captures[c][1].searched for c in (probe, hit.key))
@@ -58,8 +60,8 @@ class Irises:
             if other.origin == "living":
                 new = (a, other.key) not in offered
                 offered.add((a, other.key))
-            elif new := one.key != other.key and not self.groups.together(a, b):
-                self.groups.tie(a, b)
+            elif new := one.key != other.key and not groups.together(a, b):
+                groups.tie(a, b)
             if new:
                 yield Match(one.written, a, other.written, b, other.origin, hit.comparisons)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import filterfalse
 from typing import Literal, TypeVar
 
 import msgspec
@@ -9,7 +10,9 @@ import msgspec
 from edgeiris.cases.case import Case
 from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.facts import Fact
-from edgeiris.cases.numbers import key_of
+from edgeiris.cases.in_force import MendsInForce
+from edgeiris.cases.numbers import is_command, key_of
+from edgeiris.cases.reference import compared_bodies
 from edgeiris.cases.visits import CODE_LENGTH, Eye, Visit
 from edgeiris.errors import InvalidValueError
 from edgeiris.iris.bodies import SIDES
@@ -35,6 +38,8 @@ class Mend(msgspec.Struct, frozen=True):
     def numbers(self) -> list[str]:
         """The cases that must be at hand to carry it out."""
         other = [checked_label(self.value, "other number")] if self.action in {"refile", "join"} else []
+        if is_command(self.value):
+            raise InvalidValueError(f"{self.value[:24]!r} is a command, and cannot be a number or a name")
         return [checked_label(self.body, "body number"), *other]
 
 
@@ -54,7 +59,8 @@ def hours_in(text: str) -> float | None:
 
 def mends_of(book: Casebook, case: Case) -> list[Fact]:
     """Those that are in force, oldest first."""
-    return [f for f in book.history(case) if isinstance(f.event, events.MendEvent) and f.record not in book.withdrawn]
+    mends = [f for f in book.history(case) if isinstance(f.event, events.MendEvent) and f.record not in book.withdrawn]
+    return list(filterfalse(MendsInForce(book.in_force).overrules, mends))
 
 
 def check_reason(mend: Mend) -> None:
@@ -117,12 +123,25 @@ def _void(mend: Mend, case: Case) -> events.Void:
 
 
 def _refile(mend: Mend, book: Casebook, case: Case) -> events.Refiling:
+    """An intake takes along the checks that matched it, or its iris would be under both numbers."""
+    if not mend.code and len(case.intakes) == 1 and all(visit.is_the_body for visit in case.live):
+        mend = msgspec.structs.replace(mend, code=case.intakes[0].code)
     visit, eye = _visit_or_capture(mend, case)
     target, subject = book.case(mend.value), eye.code if eye else visit.code
     role: events.Role = "check" if target and target.on_file(apart_from=subject) == "reference" else "intake"
     if key_of(mend.value) == visit.key and role == visit.role:
         raise InvalidValueError(f"it is filed under {case.number!r} already")
-    return events.Refiling(visit.written, subject, _rank(book, subject), mend.value, role, mend.reason)
+    along = tuple(
+        check.code
+        for check in (case.live if visit.role == "intake" and not eye and target is not case else ())
+        if check.verdict == "consistent"
+        and (
+            len(case.intakes) == 1 or compared_bodies(check.eyes, visit.eyes, book.calibration).verdict == "consistent"
+        )
+    )
+    return events.Refiling(
+        visit.written, subject, _rank(book, subject, *along), mend.value, role, mend.reason, None, along
+    )
 
 
 def _place(mend: Mend, book: Casebook, case: Case) -> events.Refiling:
@@ -148,9 +167,11 @@ def _release(mend: Mend, book: Casebook, case: Case, operator: str) -> events.Re
         raise InvalidValueError(f"no body is on file under {case.number!r}")
     if blocking := [finding for finding in book.open_findings(case) if finding.blocks]:
         raise InvalidValueError(f"not released: {blocking[0].text}; mend that first")
-    if _is_another_body(book, case.live[-1]):
+    failed = [finding.visits[0] for finding in book.open_findings(case) if finding.cases[0] is case]
+    if any(_is_another_body(book, visit) for visit in (*failed, case.live[-1])):
         raise InvalidValueError(
-            f"not released: the last body presented under {case.number!r} was another person; check the right one first"
+            f"not released: another person was presented under {case.number!r}; mend or resolve that visit, and check"
+            " the right body"
         )
     return events.Release(case.number, checked_label(mend.value, "recipient"), mend.reason)
 
@@ -184,14 +205,14 @@ def _chosen(choices: Mapping[str, Chosen], mend: Mend, what: str) -> Chosen:
     if (code := _typed(mend)) in choices:
         return choices[code]
     if not choices:
-        raise InvalidValueError(f"{mend.body!r} has no {what}")
+        raise InvalidValueError(f"{mend.body!r} has no {what} left; it may have been mended meanwhile")
     if len(choices) == 1 and not code:
         return next(iter(choices.values()))
     problem = f"has no {what} {code}" if code else f"has more than one {what}"
     raise InvalidValueError(f"{mend.body!r} {problem}; give one of these codes: {', '.join(list(choices)[-10:])}")
 
 
-def _rank(book: Casebook, subject: str) -> int:
-    """Above every mend of this subject that its author knew of, so that no clock has to say which is later."""
-    ranks = (f.event.rank for f in book.facts if isinstance(f.event, events.SubjectMend) and f.event.subject == subject)
-    return 1 + max(ranks, default=0)
+def _rank(book: Casebook, *subjects: str) -> int:
+    """Above every mend of these that its author knew of, so that no clock has to say which is later."""
+    mends = (fact.event for fact in book.facts if isinstance(fact.event, events.SubjectMend))
+    return 1 + max((m.rank for m in mends if {m.subject, *getattr(m, "along", ())} & set(subjects)), default=0)

@@ -4,7 +4,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+COMMAND_PREFIX = "EI:"  # A barcode that starts so is a command, such as EI:VOID, and never a number.
 _RUNS = re.compile(r"\d+|[^\W\d_]+")
+
+
+def is_command(text: str) -> bool:
+    """In any letter case."""
+    return text.strip().upper().startswith(COMMAND_PREFIX)
 
 
 def key_of(number: str) -> str:

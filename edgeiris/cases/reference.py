@@ -1,25 +1,30 @@
 """Which visits under one number show its body."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from edgeiris.cases.groups import Groups
-from edgeiris.cases.visits import Eye, Standing, Visit, seen_before
-from edgeiris.iris.bodies import BodyResult, compare_bodies
+from edgeiris.cases.visits import Eye, Standing, Visit, compared, seen_before
+from edgeiris.iris.bodies import SIDES, BodyResult, compare_bodies
 from edgeiris.iris.calibration import Calibration
+from edgeiris.records.events import Outcome
 
 Sitting = list[Eye]  # Eyes that were captured in one go, and so are one person's.
 
 
-def judged(visits: Sequence[Visit], calibration: Calibration) -> list[Visit]:
-    """The visits of one body, each with its standing and its verdict."""
+def judged(visits: Sequence[Visit], elsewhere: Container[str], calibration: Calibration) -> list[Visit]:
+    """The visits of one body, each with its standing. `elsewhere` has the captures whose iris is another's intake."""
+    visits = _with_one_intake_left(visits)
     live = [visit for visit in visits if visit.standing != "void"]
     intakes = [visit for visit in live if visit.role == "intake"]
     checks = [visit for visit in live if visit.role != "intake"]
-    passed = _passing(intakes, checks, calibration)
+    reference = _Reference(intakes, elsewhere, calibration)
+    passed = reference.grow(checks)
     disputed = _founders_differ(intakes, calibration) or _blind_and_eyeless(intakes)
-    known = [visit for visit in intakes + checks if visit.eyes and (visit.role == "intake" or visit.code in passed)]
+    known = [visit for visit in live if visit.eyes and (visit.role == "intake" or visit.code in passed)]
+    failed = {check.code: reference.failure(check, known) for check in checks if check.code not in passed}
+    strangers = [eye for check in checks if failed.get(check.code, [""])[0] == "conflict" for eye in check.eyes]
 
     def judge(visit: Visit) -> Visit:
         if visit.standing == "void":
@@ -27,50 +32,96 @@ def judged(visits: Sequence[Visit], calibration: Calibration) -> list[Visit]:
         if visit.role == "intake":
             return replace(visit, standing="disputed" if disputed else "intake")
         if result := passed.get(visit.code):
-            return replace(
-                visit, standing="disputed" if disputed else "passed", verdict="consistent", reason=result.reason
-            )
+            standing: Standing = "disputed" if disputed else "passed"
+            return replace(visit, standing=standing, verdict="consistent", reason=result.reason)
+        verdict, reason = failed[visit.code]
+        if verdict == "inconclusive" and compared_bodies(visit.eyes, strangers, calibration).verdict == "consistent":
+            verdict, reason = "conflict", "it is the body that conflicted at another visit"
         vouched = any(intake.code == visit.placed_with for intake in intakes)
-        standing: Standing = "placed" if vouched and not disputed else "unplaced"
-        if not known:
-            return replace(visit, standing=standing, reason="no intake with an iris is on file under this number")
-        results = [compared_bodies(visit.eyes, other.eyes, calibration) for other in known]
-        worst = next((result for result in results if result.verdict == "conflict"), results[0])
-        if worst.verdict == "consistent":
-            return replace(visit, standing=standing, verdict="inconclusive", reason="only part of the visit matches")
-        return replace(visit, standing=standing, verdict=worst.verdict, reason=worst.reason)
+        return replace(
+            visit, standing="placed" if vouched and not disputed else "unplaced", verdict=verdict, reason=reason
+        )
 
     return list(map(judge, visits))
 
 
-def _passing(intakes: list[Visit], checks: list[Visit], calibration: Calibration) -> dict[str, BodyResult]:
-    """Grow the reference from the intakes, in rounds, so that the order of the visits makes no difference."""
-    reference = [visit.sittings[0] for visit in intakes if visit.eyes]
-    waiting = {visit.code: visit.sittings for visit in checks if visit.eyes}
-    waiting |= {later[0].capture: [later] for visit in intakes for later in visit.sittings[1:]}
-    passed: dict[str, BodyResult] = {}
+class _Reference:
+    """The eyes that let a visit pass. A camera may move on to the next body between two eyes, so each is doubted."""
 
-    def matching(sitting: Sitting) -> BodyResult | None:
-        results = (compared_bodies(sitting, known, calibration, len(reference)) for known in reference)
-        return next((result for result in results if result.verdict == "consistent"), None)
+    def __init__(self, intakes: list[Visit], elsewhere: Container[str], calibration: Calibration) -> None:
+        self._intakes, self._elsewhere, self._calibration = intakes, elsewhere, calibration
+        self._founding = [visit.sittings[0] for visit in intakes if visit.eyes]
+        self._added: list[Sitting] = []
 
-    while waiting and reference:
-        results = {code: list(map(matching, sittings)) for code, sittings in waiting.items()}
-        new = {code: found[0] for code, found in results.items() if found[0] and all(found)}
-        passed |= new
-        added = [sitting for code in new for sitting in waiting.pop(code)]
-        if not (added and waiting):
-            break
-        reference += [_vouched_for(sitting, reference, calibration) for sitting in added]
-    return passed
+    def grow(self, checks: list[Visit]) -> dict[str, BodyResult]:
+        """The checks that pass, by code. It works in rounds, so that their order makes no difference."""
+        waiting = {visit.code: visit.sittings for visit in checks if visit.eyes}
+        waiting |= {later[0].capture: [later] for visit in self._intakes for later in visit.sittings[1:]}
+        passed: dict[str, BodyResult] = {}
+        while waiting and self._founding:
+            results = {code: list(map(self._matching, sittings)) for code, sittings in waiting.items()}
+            new = {code: found[0] for code, found in results.items() if found[0] and all(found)}
+            passed |= new
+            sittings = [sitting for code in new for sitting in waiting.pop(code)]
+            if not (sittings and waiting):
+                break
+            self._added += [sitting if self._is_one_eyed else self._matched(sitting) for sitting in sittings]
+        return passed
+
+    def failure(self, visit: Visit, known: list[Visit]) -> tuple[Outcome, str]:
+        """The verdict on a check that did not pass, and its reason."""
+        if not known:
+            return "unknown", "no intake with an iris is on file under this number"
+        if not visit.eyes:
+            return "inconclusive", "no iris was captured"
+        results = [compared_bodies(visit.eyes, other.eyes, self._calibration) for other in known]
+        if conflict := next((result for result in results if result.verdict == "conflict"), None):
+            return "conflict", conflict.reason
+        if any(map(self._has_a_strangers_eye, visit.sittings)) and any(r.verdict == "consistent" for r in results):
+            return "inconclusive", "one eye matches, but the other is not this body's"
+        if any(result.verdict == "consistent" for result in results):
+            return "inconclusive", "not every eye can be tied to the intake's first; capture both eyes in one go"
+        return "inconclusive", f"the eyes do not match, but it may still be this body, since {results[0].reason}"
+
+    @property
+    def _eyes(self) -> list[Eye]:
+        return [eye for sitting in self._founding + self._added for eye in sitting]
+
+    @property
+    def _is_one_eyed(self) -> bool:
+        return len({eye.side for eye in self._eyes}) < 2
+
+    def _matched(self, sitting: Sitting) -> Sitting:
+        return [eye for eye in sitting if seen_before(eye.template, self._eyes, self._calibration)]
+
+    def _matching(self, sitting: Sitting) -> BodyResult | None:
+        def first(among: list[Sitting]) -> BodyResult | None:
+            count = len(self._founding) + len(self._added)
+            results = (compared_bodies(sitting, known, self._calibration, count) for known in among)
+            return next((result for result in results if result.verdict == "consistent"), None)
+
+        if result := first(self._founding):
+            return None if self._has_a_strangers_eye(sitting) else result
+        # What a check added is enough only if no other eye speaks against it.
+        result = first(self._added)
+        return result if result and {e.side for e in self._matched(sitting)} == {e.side for e in sitting} else None
+
+    def _has_a_strangers_eye(self, sitting: Sitting) -> bool:
+        """One that matches nothing here, and is another body's or conflicts with both of this one's."""
+        founding = [eye for known in self._founding for eye in known]
+        for eye in sitting:
+            results = [(other.side, compared(eye.template, other.template, self._calibration)) for other in founding]
+            conflicting = {side for side, result in results if result and result.verdict == "conflict"}
+            if (eye.capture in self._elsewhere or conflicting >= set(SIDES)) and not self._matched([eye]):
+                return True
+        return False
 
 
-def _vouched_for(sitting: Sitting, reference: list[Sitting], calibration: Calibration) -> Sitting:
-    """With both eyes on file, an eye that matches neither may be the next body's, captured under the last tag."""
-    known = [eye for earlier in reference for eye in earlier]
-    if len({eye.side for eye in known}) < 2:
-        return sitting
-    return [eye for eye in sitting if seen_before(eye.template, known, calibration)]
+def _with_one_intake_left(visits: Sequence[Visit]) -> Sequence[Visit]:
+    """Two kits that are apart may each place their own intake with the other's. The first then stays an intake."""
+    placed = {visit.code: visit.placed_with or "" for visit in visits if visit.standing != "void"}
+    staying = {code for code, other in placed.items() if placed.get(other) == code and code < other}
+    return [replace(visit, role="intake") if visit.code in staying else visit for visit in visits]
 
 
 def _founders_differ(intakes: list[Visit], calibration: Calibration) -> bool:

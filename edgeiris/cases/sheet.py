@@ -8,6 +8,7 @@ from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.facts import Fact
 from edgeiris.cases.findings import Finding
 from edgeiris.cases.mends import mends_of
+from edgeiris.cases.numbers import key_of
 from edgeiris.cases.visits import CODE_LENGTH, Standing, Visit
 from edgeiris.records import events
 
@@ -91,9 +92,17 @@ class Sheet:
 
 def visit_in_words(visit: Visit) -> str:
     """What it was for, and how it stands."""
-    purpose = "intake" if visit.role == "intake" else f"{visit.purpose or 'unfinished'} check"
+    purpose = (
+        "intake"
+        if visit.role == "intake"
+        else "check"
+        if visit.purpose in {"intake", None}
+        else f"{visit.purpose} check"
+    )
     verdict = f" ({visit.verdict})" if visit.standing == "unplaced" and visit.verdict != "unknown" else ""
-    moved = f", refiled from {visit.written!r}" * (visit.written != visit.number)
+    if visit.standing == "passed" and visit.told != "consistent":
+        verdict = ", but the kit gave no pass"
+    moved = f", refiled from {visit.written!r}" * (key_of(visit.written) != visit.key)
     return f"{purpose}: {_STANDINGS[visit.standing]}{verdict}{moved}"
 
 
@@ -137,9 +146,10 @@ def _what(event: events.AnyEvent) -> str:
         case events.MissingEye():
             return f"No {event.side} eye: {event.reason}"
         case events.Custody(verdict="unknown"):
-            return "Intake" if event.purpose == "intake" else f"{event.purpose.capitalize()} check: not on that kit"
+            return "Intake" if event.purpose == "intake" else f"Checked at {event.purpose}: no intake on that kit"
         case events.Custody():
-            return f"{event.purpose.capitalize()} check: the kit said {event.verdict}"
+            told = "passed" if event.verdict == "consistent" else f"no pass ({event.verdict})"
+            return f"Checked at {event.purpose}: {told}"
         case events.Match():
             return f"A capture that was made under {event.body} matches one made under {event.other}"
         case events.Alert(other=str() as other):
@@ -151,9 +161,7 @@ def _what(event: events.AnyEvent) -> str:
         case events.Refiling(placed_with=str()):
             return f"Visit {event.subject} placed as {event.to}"
         case events.Refiling():
-            return (
-                f"{event.subject} refiled under {event.to}, as {'its intake' if event.role == 'intake' else 'a check'}"
-            )
+            return f"{event.subject} filed under {event.to}, as {'its intake' if event.role == 'intake' else 'a check'}"
         case events.SideCorrection():
             return f"Capture {event.subject} is of the {event.side} eye"
         case events.HoursCorrection(hours_since_death=hours):

@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
 from edgeiris.cases.facts import Fact
+from edgeiris.cases.in_force import MendsInForce
 from edgeiris.cases.numbers import key_of
 from edgeiris.errors import FormatError
 from edgeiris.iris.bodies import Side
@@ -27,15 +28,12 @@ from edgeiris.records.events import (
     Refiling,
     Role,
     SideCorrection,
-    SubjectMend,
     VisitEvent,
-    Void,
 )
 from edgeiris.records.keys import GALLERY
 
 CODE_LENGTH = 8
 Standing = Literal["intake", "passed", "placed", "disputed", "unplaced", "void"]
-Mend = TypeVar("Mend", bound=SubjectMend)
 
 
 def code_of(*parts: str) -> str:
@@ -138,7 +136,7 @@ def seen_before(template: Template | None, earlier: Iterable[Eye], calibration: 
 
 def read_visits(facts: Sequence[Fact], calibration: Calibration) -> list[Visit]:
     """From facts that are in order and in force. All that are not void start as unplaced."""
-    mends, by_visit = _Mends(facts), defaultdict(list)
+    mends, by_visit = MendsInForce(facts), defaultdict(list)
     for fact in facts:
         if isinstance(event := fact.event, VisitEvent):
             # Format 1 gave each imported file a visit of its own, although one person filed them together.
@@ -151,67 +149,34 @@ def read_visits(facts: Sequence[Fact], calibration: Calibration) -> list[Visit]:
     for (origin, key, code), its_facts in by_visit.items():
         alike = earlier[origin, key]
         alike.append(_as_recorded(code, origin, its_facts, mends, alike, calibration))
-        visits += mends.applied_to(alike[-1]) if origin == "postmortem" else alike[-1:]
+        visits += [_mended(part, mends) for part in _split(alike[-1], mends)] if origin == "postmortem" else alike[-1:]
     return visits
 
 
-@dataclass
-class _Mends:
-    """The mends, by what they are about."""
+def _split(visit: Visit, mends: MendsInForce) -> Iterator[Visit]:
+    """The visit, and then each capture that was refiled out of it, as a visit of its own."""
+    moved = {eye.capture: eye for eye in visit.captures if mends.latest(Refiling, eye.code)}
+    if facts := tuple(fact for fact in visit.facts if fact.record not in moved):
+        kept = tuple(eye for eye in visit.captures if eye.capture not in moved)
+        yield replace(visit, captures=kept, facts=facts) if moved else visit
+    for fact in visit.facts:
+        if eye := moved.get(fact.record):
+            yield replace(visit, code=eye.code, captures=(eye,), missing={}, facts=(fact,))
 
-    facts: Sequence[Fact]
-    _voided: set[object] = field(default_factory=set)
-    corrections: dict[str | None, Fact] = field(default_factory=dict)
-    _latest: dict[tuple[type, str], tuple[int, str, SubjectMend]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        for fact in self.facts:
-            if isinstance(event := fact.event, Void):
-                self._voided.update([event.subject], ((fact.author, record) for record in event.records))
-            elif isinstance(event, Correction):
-                self.corrections[fact.about] = fact
-            elif isinstance(event, SubjectMend):
-                ranked, subject = (event.rank, fact.record, event), (type(event), event.subject)
-                self._latest[subject] = max(self._latest.get(subject, ranked), ranked, key=lambda entry: entry[:2])
-
-    def latest(self, kind: type[Mend], subject: str) -> Mend | None:
-        """The mend of this kind that holds."""
-        *_, event = self._latest.get((kind, subject), (None,))
-        return event if isinstance(event, kind) else None
-
-    def applied_to(self, visit: Visit) -> Iterator[Visit]:
-        """The visit, and then each capture that was refiled out of it, as a visit of its own."""
-        moved = {eye.capture: eye for eye in visit.captures if self.latest(Refiling, eye.code)}
-        if facts := tuple(fact for fact in visit.facts if fact.record not in moved):
-            kept = tuple(eye for eye in visit.captures if eye.capture not in moved)
-            yield self._mended(replace(visit, captures=kept, facts=facts) if moved else visit)
-        for fact in visit.facts:
-            if eye := moved.get(fact.record):
-                yield self._mended(replace(visit, code=eye.code, captures=(eye,), missing={}, facts=(fact,)))
-
-    def _mended(self, visit: Visit) -> Visit:
-        if refiling := self.latest(Refiling, visit.code):
-            visit = replace(
-                visit, number=refiling.to, role=refiling.role, on_file="body", placed_with=refiling.placed_with
-            )
-        if corrected := self.latest(HoursCorrection, visit.code):
-            hours = corrected.hours_since_death
-            visit = replace(visit, hours_since_death=hours, captures=tuple(eye.at(hours) for eye in visit.captures))
-        if self.is_void(visit):
-            visit = replace(visit, standing="void", captures=tuple(replace(eye, void=True) for eye in visit.captures))
-        return visit
-
-    def is_void(self, visit: Visit) -> bool:
-        """By name, or record by record."""
-        return visit.code in self._voided or all(map(self.voids, visit.facts))
-
-    def voids(self, fact: Fact) -> bool:
-        """Whether one record is void."""
-        return not self._voided.isdisjoint([fact.record[:CODE_LENGTH], (fact.author, fact.record)])
+def _mended(visit: Visit, mends: MendsInForce) -> Visit:
+    if refiling := mends.latest(Refiling, visit.code):
+        visit = replace(visit, number=refiling.to, role=refiling.role, on_file="body", placed_with=refiling.placed_with)
+    if corrected := mends.latest(HoursCorrection, visit.code):
+        hours = corrected.hours_since_death
+        visit = replace(visit, hours_since_death=hours, captures=tuple(eye.at(hours) for eye in visit.captures))
+    if mends.voids(visit.code, visit.facts):
+        visit = replace(visit, standing="void", captures=tuple(replace(eye, void=True) for eye in visit.captures))
+    return visit
 
 
 def _as_recorded(
-    code: str, origin: Origin, facts: list[Fact], mends: _Mends, earlier: list[Visit], calibration: Calibration
+    code: str, origin: Origin, facts: list[Fact], mends: MendsInForce, earlier: list[Visit], calibration: Calibration
 ) -> Visit:
     events = [fact.event for fact in facts if isinstance(fact.event, VisitEvent)]
     opening = next((event for event in events if not isinstance(event, MissingEye)), None)
@@ -239,7 +204,7 @@ def _as_recorded(
     )
 
 
-def _eye(fact: Fact, capture: Capture, mends: _Mends, earlier: list[Eye], calibration: Calibration) -> Eye:
+def _eye(fact: Fact, capture: Capture, mends: MendsInForce, earlier: list[Eye], calibration: Calibration) -> Eye:
     record = fact.record
     source, stored, side, template = record, capture.template, capture.side, None
     if (correction := mends.corrections.get(record)) and isinstance(correction.event, Correction):
@@ -251,18 +216,18 @@ def _eye(fact: Fact, capture: Capture, mends: _Mends, earlier: list[Eye], calibr
         side = corrected.side
     elif dead and capture.on_file is None and (same := seen_before(template, earlier, calibration)):
         side = same.side or side  # Format 1 filed a retake as the other eye.
-    void = dead and mends.voids(fact)
+    void = dead and mends.voids(record[:CODE_LENGTH], [fact])
     return Eye(record, source, side, capture.hours_since_death, template, capture.sitting, void)
 
 
-def _on_file_in_format_1(author: str, told: Outcome | None, earlier: list[Visit], mends: _Mends) -> OnFile:
+def _on_file_in_format_1(author: str, told: Outcome | None, earlier: list[Visit], mends: MendsInForce) -> OnFile:
     """Those records do not say what the kit held, but its verdict does, or else the kit's own earlier visits."""
     if told == "unknown":
         return "nothing"
     known = [
         visit
         for visit in earlier
-        if visit.purpose == "intake" and (told or (visit.author == author and not mends.is_void(visit)))
+        if visit.purpose == "intake" and (told or (visit.author == author and not mends.voids(visit.code, visit.facts)))
     ]
     if known and not any(eye.template for visit in known for eye in visit.captures):
         return "body"

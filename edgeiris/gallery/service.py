@@ -86,7 +86,7 @@ class Service:
             newest = feed.newest(ledger)
             for name, (pull, _) in [(name, held) for name, held in self._pulls.items() if held[1] != newest]:
                 kit = self._gallery.kit(name)
-                if kit and not kit.revoked and (page := feed.page(ledger, pull, skip_author=name)):
+                if kit and not kit.revoked and (page := feed.page(ledger, pull, name)):
                     self._send(name, page)
                     del self._pulls[name]
                 else:

@@ -157,6 +157,7 @@ class Refiling(Event, frozen=True):
     role: Role
     reason: Text
     placed_with: Code | None = None  # The intake that a person vouched against. If that goes, their word goes too.
+    along: tuple[Code, ...] = ()  # The checks that matched this intake, and so go with it.
 
 
 class SideCorrection(Event, frozen=True):

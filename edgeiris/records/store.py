@@ -63,13 +63,16 @@ class Ledger:
         """Sign a new record and add it to the end of our own chain."""
         author = author or self.keys.name
         lock(self.db, author)
-        head = self.db.execute(_HEAD, {"author": author}).first()
-        previous = Record(head.signed, None) if head else None
-        record = Record.make(self.keys, author, previous, event, context or Context(), about, attachment)
+        record = Record.make(self.keys, author, self.head(author), event, context or Context(), about, attachment)
         self.add(record)
         if attachment:
             self.attach(record, attachment)
         return record
+
+    def head(self, author: str) -> Record | None:
+        """The header of an author's last record."""
+        row = self.db.execute(_HEAD, {"author": author}).first()
+        return Record(row.signed, None) if row else None
 
     def add(self, record: Record, quarantine: str | None = None) -> None:
         """Keep a record that has been checked. If it was erased before it came, keep only its header."""

@@ -50,6 +50,7 @@ class Pull(Compact, frozen=True, tag=4):
 
     cursor: Cursor
     page_bytes: Annotated[int, Meta(ge=1, le=MAX_CHUNK_BYTES)]
+    own_too: bool = False  # The kit's card lacks records that the kit made.
 
 
 Up = Delivery | Chunk | Hello | Pull
@@ -75,6 +76,7 @@ class Welcome(Compact, frozen=True, tag=3):
     """The runs in which the gallery's history stops short of what a `Hello` named, and where it stops."""
 
     marks: Marks
+    latest: Id | None = None  # Of the kit's own records. A card that does not know it has been restored or replaced.
 
 
 class Page(Compact, frozen=True, tag=4):

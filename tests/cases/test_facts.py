@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgeiris.cases.casebook import Casebook
-from edgeiris.cases.facts import Fact, withdrawn_among
+from edgeiris.cases.facts import Fact
+from edgeiris.cases.in_force import withdrawn_among
 from edgeiris.cases.mends import hours_in
 from edgeiris.cases.numbers import key_of, likeness_of
 from edgeiris.cases.sheet import Sheet

@@ -102,7 +102,8 @@ class Mortuary(RuleBasedStateMachine):
         if action in {"refile", "place"}:
             to = plain(value or self.book(place).case(body).number)
             founding = not self.truth.claims(to, held, apart_from=code)
-            self.truth.mends[record.id] = "move", code, (record.event.rank, record.id, to, founding)
+            moved = dict.fromkeys(record.event.along, (record.event.rank, record.id, to, False))
+            self.truth.mends[record.id] = "move", None, moved | {code: (record.event.rank, record.id, to, founding)}
         elif action == "join":
             self.truth.mends[record.id] = "join", None, {plain(record.event.body), plain(value)}
         else:
@@ -149,7 +150,7 @@ class Mortuary(RuleBasedStateMachine):
                 ("withdraw", "", rng.choice(mends or ["none"])),
             ]
         )
-        if visit.eyes or action != "place":
+        if action != "place" or (visit.eyes and visit.role != "intake"):
             try:
                 self.mend(place, action, tag, value, code)
             except InvalidValueError:
@@ -281,14 +282,13 @@ def test_no_slip_lets_the_wrong_body_pass_or_locks_the_right_one_out():
 
 
 def a_failed_intake_joins_the_reference(patch):
-    passing = reference._passing
-    patch.setattr(
-        reference,
-        "_passing",
-        lambda intakes, checks, *rest: passing(
-            intakes + [c for c in checks if c.purpose == "intake" and c.told], checks, *rest
-        ),
-    )
+    grow = reference._Reference.grow
+
+    def grow_from_every_intake(self, checks):
+        self._founding += [check.eyes for check in checks if check.purpose == "intake" and check.told and check.eyes]
+        return grow(self, checks)
+
+    patch.setattr(reference._Reference, "grow", grow_from_every_intake)
 
 
 def two_blind_intakes_are_no_finding(patch):

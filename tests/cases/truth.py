@@ -76,7 +76,7 @@ class Truth:
             numbers.update(*(pair for action, _, pair in mends if action == "join" and numbers & pair))
         people = set()
         for code, seen in self.visits.items():
-            moves = [details for action, subject, details in mends if action == "move" and subject == code]
+            moves = [moved[code] for action, _, moved in mends if action == "move" and code in moved]
             *_, filed, founding = max(moves, default=(seen.number, seen.founding))
             shown = [person for record, (person, *_) in seen.captures.items() if record in held]
             if shown and founding and filed in numbers and code != apart_from and ("void", code, None) not in mends:

@@ -61,6 +61,7 @@ def test_a_decision_that_two_intakes_differ_does_not_say_whose_number_it_is(inci
     assert [(task.blocks, task.stage) for task in incident.queue()] == [(True, "decision")]
     with pytest.raises(InvalidValueError, match="one of the intakes must go"):
         incident.mend(Mend("resolve", "PM-1", reason="Seen."))
+    assert "may hold two people" in refusal("gallery", "erase", "PM-1", "--yes", "--dir", incident.gallery.path)
 
 
 def test_the_board_finds_two_one_eyed_intakes_to_be_one_body(incident, kit):

@@ -288,7 +288,7 @@ def test_a_slip_is_mended_in_the_workbench_and_reaches_the_kit(desk, browser, tm
         page.screenshot(path=tmp_path / "case.png", full_page=True)
         visit.get_by_label("The right number").first.fill("PM-2")
         visit.get_by_role("button", name="Refile", exact=True).click()
-        expect(page.locator("#findings")).to_contain_text("refiled under PM-2, as its intake (by first at gallery)")
+        expect(page.locator("#findings")).to_contain_text("filed under PM-2, as its intake (by first at gallery)")
         page.screenshot(path=tmp_path / "mended.png", full_page=True)
     desk.incident.exchange(kit)
     assert kit.visit("PM-2", 5, 6, seed=1, purpose="release").signal is Signal.PASS

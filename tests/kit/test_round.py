@@ -177,6 +177,8 @@ def test_the_terminal_does_an_intake_and_a_check(tmp_path):
         assert not Terminal(config.control_socket, said.append).work(
             io.StringIO("\nEI:NEXT\n"), "PM-2", "release", None
         )
+        assert not Terminal(config.control_socket, said.append).work(io.StringIO("PM-1\n\n\n"), "PM-3", "release", None)
+        assert (said[-1][:10], said[-1][-6:]) == ("Consistent", "[PM-1]")
         with pytest.raises(EdgeIrisError, match="running on"), Daemon(config):
             pass
 

@@ -263,9 +263,76 @@ def test_after_a_refused_tag_the_next_bodys_eye_is_not_filed_under_the_last(kit)
     assert kit.show(A[1]).report.signal is Signal.TAKEN_IN
 
 
-def test_a_strangers_eye_in_a_visit_that_passed_lets_nobody_pass(kit):
-    kit.visit("PM-1", *A), check(kit, "PM-1", (A[0], B[1]))
-    assert check(kit, "PM-1", B, seed=2).signal is not Signal.PASS
+@pytest.mark.parametrize("taken_in", [A, (A[0], None)], ids=["both eyes", "one eye"])
+def test_a_strangers_eye_in_a_visit_that_passed_does_not_pass_the_stranger(kit, taken_in):
+    kit.visit("PM-1", *taken_in, hours=None)
+    assert check(kit, "PM-1", (A[0], B[1]), hours=None).signal is Signal.PASS
+    assert check(kit, "PM-1", B, seed=2, hours=None).signal is Signal.INCONCLUSIVE
+
+
+def test_a_check_adds_the_eye_that_the_intake_lacked(kit):
+    kit.visit("PM-1", A[0]), check(kit, "PM-1", A)
+    assert check(kit, "PM-1", (None, A[1]), seed=2).signal is Signal.PASS
+
+
+@pytest.mark.parametrize("on_file", [False, True])
+def test_a_check_with_one_eye_of_another_body_is_unplaced_and_blocks_neither(kit, on_file):
+    hours = None if on_file else 10
+    kit.visit("PM-1", *A, hours=hours), kit.visit("PM-2", *(B if on_file else C), hours=hours)
+    report = check(kit, "PM-1", (A[0], B[1]), hours=hours)
+    assert (report.signal, standings(kit.sheet("PM-1"))) == (
+        Signal.ALARM if on_file else Signal.INCONCLUSIVE,
+        ["intake", "unplaced"],
+    )
+    assert check(kit, "PM-1", A, seed=2).signal is check(kit, "PM-2", B if on_file else C, seed=2).signal is Signal.PASS
+    kit.scan("PM-1", "EI:VOID", "EI:VOID")
+    assert standings(kit.sheet("PM-1")) == ["intake", "void", "passed"]
+
+
+@pytest.mark.parametrize("ending", ["EI:FINISH", "EI:NEXT"])
+def test_finishing_the_last_body_at_the_next_one_gives_no_green(kit, ending):
+    kit.visit("PM-1", *A), kit.scan("EI:RELEASE", "PM-1"), kit.show(A[0], 1)
+    assert [kit.scan(text).signal for text in ("PM-2", "EI:HOURS:3")] == [Signal.FAULT] * 2
+    assert kit.scan(ending).signal is Signal.INCONCLUSIVE
+    assert kit.sheet("PM-1").visits[1].what.startswith("release check: matches the intake, but the kit gave no pass")
+
+
+def test_a_stranger_who_is_tried_again_without_the_hours_is_still_a_stranger(kit):
+    kit.scan("EI:OPERATOR:lead"), kit.visit("PM-1", *A), check(kit, "PM-1", B)
+    assert check(kit, "PM-1", B, seed=2, hours=None).signal is Signal.ALARM
+    kit.visit("PM-1", None, purpose="release")
+    assert "another person" in kit.scan("EI:RELEASE-ON:tattoo", "the family").lines[0]
+
+
+@pytest.mark.parametrize("works_on", [False, True], ids=["in touch at once", "after more work"])
+def test_a_restored_card_learns_the_bodies_that_it_has_lost(incident, kit, tmp_path, works_on):
+    kit.visit("PM-1", *A), kit.copy_card(tmp_path / "copy"), kit.visit("PM-2", *B)
+    incident.exchange(kit), kit.roll_back(tmp_path / "copy")
+    if works_on:
+        kit.visit("PM-3", *C), check(kit, "PM-3", C)
+    incident.exchange(kit)
+    assert check(kit, "PM-2", B).signal is Signal.PASS
+
+
+def test_two_kits_that_each_place_their_own_intake_leave_one(incident, kit):
+    other = incident.kit("b")
+    kit.visit("PM-1", A[0]), other.visit("PM-1", None, A[1]), incident.sync(kit, other)
+    kit.scan("PM-1", "EI:PLACE:the bag"), other.scan("PM-1", "EI:PLACE:the bag"), incident.sync(kit, other)
+    assert (check(kit, "PM-1", A).signal, incident.alerts()) == (Signal.PASS, [])
+
+
+def test_a_body_is_renumbered_with_its_checks_and_can_be_found_from_each_number(kit):
+    kit.visit("PM-1", *A), check(kit, "PM-1", A), kit.scan("EI:REFILE", "PM-2", "EI:REFILE", "PM-3")
+    assert (standings(kit.sheet("PM-3")), check(kit, "PM-3", A, seed=2).signal) == (["intake", "passed"], Signal.PASS)
+    for number in ("PM-1", "PM-2"):
+        assert ["filed under PM-3" in mend.what for mend in kit.sheet(number).mends] == [True]
+
+
+def test_a_question_is_cancelled_and_not_answered_by_a_slip(kit):
+    kit.scan("EI:OPERATOR:lead"), kit.visit("PM-2", *B), kit.visit("PM-1", *A)
+    assert kit.scan("EI:REFILE", "EI:VOID").signal is Signal.READY
+    assert kit.scan("EI:RELEASE-ON:teeth", "PM-2").signal is kit.scan("EI:REFILE:EI:VOID").signal is Signal.FAULT
+    assert kit.sheet("PM-1").mends == []
 
 
 def test_a_body_with_no_eyes_is_in_every_list_with_its_hours(incident, kit):
@@ -277,12 +344,14 @@ def test_a_body_with_no_eyes_is_in_every_list_with_its_hours(incident, kit):
     assert (row["reference"], row["hours"], row["picture"]) == ("PM-0", "30.0", "none: destroyed")
     assert (incident.status().bodies, other.sheet("PM-0").hours_since_death) == (1, 30)
     assert check(other, "PM-0", A).signal is Signal.INCONCLUSIVE
+    assert "has this number already" in kit.scan("PM-0").lines[-1]
 
 
 def test_a_first_visit_with_the_wrong_purpose_is_made_the_intake(kit):
     assert check(kit, "PM-1", A, seed=0).signal is Signal.UNKNOWN
     assert kit.scan("EI:PLACE:it was an intake").signal is Signal.MENDED
     assert check(kit, "PM-1", A).signal is Signal.PASS
+    assert [finding.state for finding in kit.sheet("PM-1").findings] == ["resolved"]
 
 
 def test_placing_a_visit_files_it_as_the_body_but_passes_nobody(kit):

@@ -7,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from edgeiris.errors import StorageError
+from edgeiris.gallery.admin.audit import audit
 from edgeiris.kit.capture.signals import Signal
 from edgeiris.records import schema
 from edgeiris.records.database import Database
@@ -47,6 +48,7 @@ def test_a_full_disk_refuses_loudly_and_deletes_nothing(incident, monkeypatch):
 
 
 def test_the_migrations_build_the_schema_that_the_code_expects(either_database):
+    assert audit.name in schema.metadata.tables
     with either_database.store.reading() as ledger:
         assert compare_metadata(MigrationContext.configure(ledger.db), schema.metadata) == []
 

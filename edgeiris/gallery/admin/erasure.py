@@ -4,6 +4,7 @@ import msgspec
 import sqlalchemy as sa
 
 from edgeiris.cases.facts import Fact
+from edgeiris.errors import InvalidValueError
 from edgeiris.files import write_durably
 from edgeiris.gallery.casework import deriving
 from edgeiris.gallery.casework.cases import Cases
@@ -52,6 +53,8 @@ def erase_case(gallery: GalleryFolder, store: Store, body: str, origin: Origin, 
         unentered = list(map(Fact.of, ledger.select(waiting, records.c.content.is_not(None))))
         book = cases.book([checked_label(body, "number")], unentered)
         case = book.case(body, origin)
+        if case and any(finding.kind == "two people" for finding in book.open_findings(case)):
+            raise InvalidValueError(f"{case.number!r} may hold two people; mend that first, so that only one is erased")
         if not (ids := [fact.record for fact in book.history(case, with_refiled=False)] if case else []):
             raise cases.no_such_case(body, origin)
         apply(gallery, ledger, ledger.write(Erasure(ids), Context(operator), author=ERASURES))

@@ -43,7 +43,7 @@ def take_bundle(gallery: GalleryFolder, store: Store, bundle: Path, reply: Path)
     """Take in a kit's bundle, and write the bundle of receipts and facts to carry back."""
     with read_bundle(bundle, gallery.keys.incident.id, "up") as opened:
         taken, replies = _take(gallery, store, opened.kit, opened)
-    _write_reply(gallery, store, taken.kit, reply, replies, skip_author=taken.kit)
+    _write_reply(gallery, store, taken.kit, reply, replies)
     opened.check_whole()
     return taken
 
@@ -52,7 +52,7 @@ def seed(gallery: GalleryFolder, store: Store, kit: str, path: Path) -> None:
     """Write a bundle of all that a kit should know, its own earlier captures included."""
     if gallery.known_kit(kit).revoked:
         raise InvalidValueError(f"{kit} is revoked, so it gets no templates")
-    _write_reply(gallery, store, kit, path, _Replies(), skip_author=None)
+    _write_reply(gallery, store, kit, path, _Replies())
 
 
 def recover_card(gallery: GalleryFolder, store: Store, card: Path) -> Taken:
@@ -86,14 +86,12 @@ def _take(gallery: GalleryFolder, store: Store, kit: str, payloads: Iterable[byt
     return taken, replies
 
 
-def _write_reply(
-    gallery: GalleryFolder, store: Store, kit: str, path: Path, replies: _Replies, skip_author: str | None
-) -> None:
+def _write_reply(gallery: GalleryFolder, store: Store, kit: str, path: Path, replies: _Replies) -> None:
     def messages() -> Iterator[Down]:
         yield from replies.messages
         cursor = replies.cursor
         with store.reading() as ledger:
-            while not revoked and (page := feed.page(ledger, Pull(cursor, MAX_CHUNK_BYTES), skip_author)):
+            while not revoked and (page := feed.page(ledger, Pull(cursor, MAX_CHUNK_BYTES, own_too=True), kit)):
                 yield page
                 cursor = page.cursor
 

@@ -22,12 +22,12 @@ def newest(ledger: Ledger) -> int:
     return ledger.db.scalar(sa.select(sa.func.max(feed.c.serial))) or 0
 
 
-def page(ledger: Ledger, pull: Pull, skip_author: str | None) -> Page | None:
+def page(ledger: Ledger, pull: Pull, kit: str) -> Page | None:
     """What follows a kit's cursor, if anything does."""
     query = (
         sa.select(feed.c.serial, records)
         .join(records, records.c.id == feed.c.record)
-        .where(feed.c.serial > _start(ledger, pull.cursor), records.c.author != (skip_author or ""))
+        .where(feed.c.serial > _start(ledger, pull.cursor), records.c.author != ("" if pull.own_too else kit))
         .order_by(feed.c.serial)
         .limit(max(1, pull.page_bytes // _LEAST_BYTES))
     )

@@ -85,7 +85,8 @@ class Receiver:
                 named = sa.select(runs).where(runs.c.run.in_([run for run, _ in message.marks]))
                 held = {row.run: row.serial for row in ledger.db.execute(named)}
                 short = [(run, held.get(run, 0)) for run, serial in message.marks if held.get(run, 0) < serial]
-                answer.replies.append(Welcome(short))
+                latest = ledger.head(name)
+                answer.replies.append(Welcome(short, bytes.fromhex(latest.id) if latest else None))
             case Pull():
                 answer.pull = message
 

@@ -55,6 +55,11 @@ class InHand:
         """The first eye that has not been dealt with, or else the last."""
         return next((side for side in SIDES if side not in self.noted), SIDES[-1])
 
+    def note_a_break(self) -> None:
+        """The camera may be on another body from here on."""
+        if self.seen:
+            self.sitting, self.seen = self.sitting + 1, False
+
     def visit_in(self, book: Casebook) -> Visit | None:
         """None if nothing has been saved, or if it has been voided or refiled meanwhile."""
         case = book.case(self.body)

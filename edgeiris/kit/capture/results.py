@@ -1,9 +1,11 @@
 """What the operator is told of a case. The case model decides, and this only picks the signal and the words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from edgeiris.cases.case import Case
 from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.numbers import suggestion
 from edgeiris.cases.visits import Visit
 from edgeiris.kit.capture.in_hand import InHand
 from edgeiris.kit.capture.signals import Signal
@@ -30,6 +32,16 @@ def open_findings(book: Casebook, number: str, apart_from: Visit | None = None) 
         f"{'nobody passes until this is mended' if f.blocks else 'open finding'}: {f.text}"
         for f in earlier[:MOST_LINES]
     ]
+
+
+def cautions(book: Casebook, hand: InHand, near_misses: Callable[[str], list[str]]) -> list[str]:
+    """What to know of a tag before the first eye."""
+    case, lines = book.case(hand.body), open_findings(book, hand.body, hand.visit_in(book))
+    if not (case and case.live) and (near := near_misses(hand.body)):
+        lines.append(f"this number is new{suggestion(near)}")
+    if hand.purpose == "intake" and hand.on_file_in(book) == "body":
+        lines.append("a body with no iris has this number already; go on only if this is that body")
+    return lines
 
 
 def on_file_elsewhere(book: Casebook, captures: list[str]) -> list[str]:
@@ -59,13 +71,15 @@ def result_of(book: Casebook, hand: InHand) -> Result:
     if visit.role == "intake" and not visit.eyes:
         return Result(Signal.NO_IRIS, failed, ["no iris is on file, so this body cannot be checked later", *notes])
     if visit.role == "intake":
+        if visit.sittings[1:] and len({eye.side for eye in visit.sittings[-1]}) < 2:
+            notes.insert(0, "the eye from after the break lets no check pass until one has shown both eyes")
         return Result(Signal.TAKEN_IN, failed, ["saved", *notes])
     if visit.standing == "passed" and not hand.seen:
         return Result(Signal.INCONCLUSIVE, failed, ["no eye was captured after the break; check again", *notes])
     if visit.standing == "passed" and _completes_an_intake(case, visit):
         return Result(Signal.TAKEN_IN, failed, ["the interrupted intake is complete", *notes])
     if visit.standing == "passed":
-        return Result(Signal.PASS, "consistent", [visit.reason, *notes])
+        return Result(Signal.PASS, "consistent", [visit.reason, *notes[:1]])
     if not case.intakes:
         return Result(Signal.UNKNOWN, failed, ["no intake under this number is on this kit", *notes])
     return Result(Signal.INCONCLUSIVE, "inconclusive", [visit.reason, *notes])

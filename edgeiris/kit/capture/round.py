@@ -10,13 +10,13 @@ from functools import partial
 from typing import get_args
 
 from edgeiris.cases.mends import Action, Mend, hours_in
-from edgeiris.cases.numbers import key_of, suggestion
+from edgeiris.cases.numbers import COMMAND_PREFIX, is_command, key_of
 from edgeiris.errors import EdgeIrisError, InvalidValueError
 from edgeiris.iris.bodies import Side, other_side
 from edgeiris.kit.capture import scanned_mends
 from edgeiris.kit.capture.in_hand import InHand
 from edgeiris.kit.capture.recorder import Recorder
-from edgeiris.kit.capture.results import on_file_elsewhere, open_findings
+from edgeiris.kit.capture.results import cautions, on_file_elsewhere
 from edgeiris.kit.capture.scanned_mends import ScannedMends
 from edgeiris.kit.capture.signals import Report, Signal
 from edgeiris.kit.capture.viewfinder import NO_IRIS, Burst, View
@@ -25,7 +25,6 @@ from edgeiris.kit.devices.sensor import Aim
 from edgeiris.records.events import Purpose
 from edgeiris.records.record import Context, checked_label
 
-COMMAND_PREFIX = "EI:"  # A barcode that starts so is a command, such as EI:VOID or EI:HOURS:12.
 PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 NOT_CAPTURED = "not captured"
 
@@ -86,14 +85,14 @@ class Round:
     def scan(self, text: str) -> None:
         """A barcode: a tag, a command, or the answer that a mend has asked for."""
         with self._reporting_refusals():
-            if self._mends.asking and not _is_command(text):
+            if self._mends.asking and not is_command(text):
                 self._announce(self._mends.answer(text))
             else:
                 self.act("tag", text)
 
     def act(self, action: str, value: str = "") -> None:
         """Carry out one step. A refusal is reported to the operator, not raised."""
-        if action == "tag" and _is_command(value):
+        if action == "tag" and is_command(value):
             command, _, value = value.strip()[len(COMMAND_PREFIX) :].partition(":")
             action = command.lower()
         steps: dict[str, Callable[[], object]] = {
@@ -110,10 +109,13 @@ class Round:
             **{name: partial(self._scan_mend, mend, value) for name, mend in scanned_mends.ACTIONS.items()},
         }
         with self._reporting_refusals():
-            self._mends.asking = None
-            if action not in steps:
+            asking, self._mends.asking = self._mends.asking, None
+            if asking and action == "void":
+                self._say(Signal.READY, "nothing was mended or voided; scan a tag")
+            elif action in steps:
+                steps[action]()
+            else:
                 raise InvalidValueError(f"{action[:20]!r} is not a command; the commands are {', '.join(steps)}")
-            steps[action]()
 
     def mend(self, mend: Mend) -> None:
         """A mend that names what it is about, as the phone and the terminal send it. A refusal is raised."""
@@ -140,10 +142,10 @@ class Round:
     def _begin(self, body: str) -> None:
         hand = self._hand
         if hand and key_of(hand.body) == key_of(checked_label(body, "body number")):
-            if hand.seen:  # Two bodies may bear one number.
-                hand.sitting, hand.seen = hand.sitting + 1, False
+            hand.note_a_break()  # Two bodies may bear one number.
             self._take_up(hand, f"doing {hand.purpose}")
         elif hand and hand.started and not hand.interrupted:
+            hand.note_a_break()
             self._stray_tag, self._burst = True, None
             raise InvalidValueError(f"finish or void {hand.body!r} before scanning another tag")
         else:
@@ -152,9 +154,7 @@ class Round:
 
     def _take_up(self, hand: InHand, note: str) -> None:
         book = self._recorder.book(hand.body)
-        case, findings = book.case(hand.body), open_findings(book, hand.body, hand.visit_in(book))
-        if not case and (near := self._recorder.known.near_misses(hand.body)):
-            findings.append(f"this number is new{suggestion(near)}")
+        case, findings = book.case(hand.body), cautions(book, hand, self._recorder.known.near_misses)
         reference = [eye.capture for v in (case.intakes if case else ()) if v.code != hand.code for eye in v.eyes]
         side = self.aim.side if self.aim and hand is self._hand else hand.next_side
         self._hand, self._stray_tag, self._burst, self._view = hand, False, None, None
@@ -234,14 +234,16 @@ class Round:
         """Of a mend, which may have taken away the visit in hand."""
         if (hand := self._hand) and hand.started and not hand.visit_in(self._recorder.book(hand.body)):
             self._clear()
-        self._tell(report)
+        self._tell(
+            replace(report, lines=(*report.lines, f"{self._hand.body!r} is still in hand")) if self._hand else report
+        )
 
     def _clear(self) -> None:
         """So that the next body cannot inherit this one's number or hours."""
         self._hand = self.aim = self._burst = self._view = None
 
     def _set_hours(self, text: str) -> None:
-        hand, hours = self._current(), hours_in(text)
+        hand, hours = self._under_the_camera(), hours_in(text)
         if hand.started and hours != hand.hours_since_death:
             self._recorder.mend(Mend("hours", hand.body, text.strip() or "unknown", hand.code), self._context())
         hand.hours_since_death = hours
@@ -301,7 +303,3 @@ class Round:
                 yield
             except EdgeIrisError as error:
                 self.fault(error)
-
-
-def _is_command(text: str) -> bool:
-    return text.strip().upper().startswith(COMMAND_PREFIX)

@@ -73,6 +73,8 @@ class ScannedMends:
         """Finish the mend that was asking."""
         assert self.asking
         mend, self.asking = msgspec.structs.replace(self.asking, value=text), None
+        if mend.action == "release" and self._recorder.book(text).case(text):
+            raise InvalidValueError(f"not released: {text!r} is a body's tag, and not a recipient")
         return self.carry_out(mend)
 
     def carry_out(self, mend: Mend) -> Report:
@@ -91,7 +93,7 @@ class ScannedMends:
         check_reason(mend)
         self.asking = mend
         subject = [_named(visit)] if visit and action == "refile" else []
-        return Report(Signal.ASKING, case.number, (*subject, _QUESTIONS[action]))
+        return Report(Signal.ASKING, case.number, (*subject, f"{_QUESTIONS[action]}, or EI:VOID to cancel"))
 
     def _drop(self, hand: InHand) -> Report:
         """A wrong tag is taken back this way too, so what is on file under it goes only at a second scan."""
@@ -100,7 +102,10 @@ class ScannedMends:
         self.last = (visit.number, visit.code) if visit else None
         if visit is None:
             return Report(Signal.READY, None, (f"nothing was saved under {hand.body!r}; scan the right tag",))
-        lines = "the tag is dropped, and its records stand", f"scan EI:VOID again to void {_named(visit)}"
+        lines = (
+            "the tag is dropped, so scan the right one",
+            f"only if {_named(visit)} is itself wrong, EI:VOID again voids it",
+        )
         return Report(Signal.ASKING, hand.body, lines)
 
     def _undo_the_last_step(self, reason: str) -> Report:
@@ -127,6 +132,8 @@ def _code_meant(action: Action, book: Casebook, case: Case, visit: Visit | None)
         codes = [eye.code for eye in visit.captures if not eye.void]
     elif action == "resolve":
         codes = [f.code for f in book.open_findings(case) if any(v.code == visit.code for v in f.visits)]
+    elif action == "refile" and visit.standing == "passed":  # It cannot be another body than its intake.
+        codes = [intake.code for intake in case.intakes]
     else:
         codes = [visit.code]
     return codes[-1] if codes else ""

@@ -20,7 +20,7 @@ class Signal(Enum):
     """Only PASS rises in pitch, and only PASS is green alone."""
 
     READY = Cue("Ready", (), ((660, 0.05),))
-    CAUTION = Cue("Ready, with an earlier finding", ("amber",), ((660, 0.05), (0, 0.1), (330, 0.3)))
+    CAUTION = Cue("Ready, but take care", ("amber",), ((660, 0.05), (0, 0.1), (330, 0.3)))
     EYE_SAVED = Cue("Eye saved", (), ((880, 0.08), (0, 0.06), (880, 0.08)))
     RETAKE = Cue("Saved, but retake", ("amber",), ((440, 0.1), (0, 0.06)) * 3)
     TAKEN_IN = Cue("Taken in", ("green", "amber"), ((660, 0.7),))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from edgeiris.cases.numbers import key_of
 from edgeiris.kit.console.control import Command, State, send
 
 PROMPT = "press Enter to capture the {side} eye"
@@ -36,7 +37,8 @@ class Terminal:
             self._prompt(state)
         if body is not None and state.both_eyes_done:  # The input ended with only a retake outstanding.
             state = self._do(Command("finish"))
-        return body is None or (state.body is None and state.signal in {"taken_in", "pass"})
+        done = state.body is None and state.signal in {"taken_in", "pass"}
+        return body is None or (done and key_of(state.about or "") == key_of(body))
 
     def _prompt(self, state: State) -> None:
         if state.signal != "asking":
@@ -47,7 +49,7 @@ class Terminal:
         while True:
             if state.reports != self._seen:
                 self._seen = state.reports
-                self._say(f"{state.headline}: {'; '.join(state.lines)}")
+                self._say(f"{state.headline}: {'; '.join(state.lines)}{f' [{state.about}]' * bool(state.about)}")
             if not state.capturing or time.monotonic() > deadline:
                 return state
             time.sleep(0.05)

@@ -10,7 +10,7 @@ from edgeiris.cases.facts import Fact
 from edgeiris.kit.uplink import feed, outbox
 from edgeiris.kit.uplink.outbox import Priority
 from edgeiris.records.store import Ledger, Store
-from edgeiris.sync.messages import Announce, Chunk, Down, Hello, Missing, Page, Pull, Receipt, Up, Welcome
+from edgeiris.sync.messages import Announce, Chunk, Down, Hello, Missing, Page, Receipt, Up, Welcome
 from edgeiris.sync.parts import Part, messages_of
 from edgeiris.sync.profiles import LinkProfile
 
@@ -76,7 +76,7 @@ class Courier:
         """Asks whether the gallery still holds what it had, and for the feed."""
         with self._store.reading() as ledger:
             hello = Hello(outbox.marks(ledger), outbox.unsent_count(ledger))
-            return [hello, Pull(feed.cursor(ledger), self._profile.chunk_bytes)]
+            return [hello, feed.pull(ledger, self._profile.chunk_bytes)]
 
     def receive(self, messages: list[Down], now: float) -> list[Fact]:
         """Act on the gallery's messages, and return the facts that are new in them."""
@@ -143,6 +143,9 @@ class Courier:
     def _welcomed(self, ledger: Ledger, welcome: Welcome, now: float) -> None:
         self.answered, self._silences = True, 0
         self._next_greeting = now + self._profile.heartbeat_seconds
+        if welcome.latest and not ledger.header_only(welcome.latest.hex()) and feed.ask_for_own_records(ledger):
+            log.warning("this card lacks records that this kit once sent; fetching them from the gallery")
+            self._next_greeting = now
         if forgotten := outbox.reopen_past(ledger, welcome.marks):
             log.warning("the gallery has been restored from a backup; sending %d parts again", forgotten)
             self._next_greeting = now  # Earlier runs may be lost too.
@@ -150,6 +153,7 @@ class Courier:
     def _turn_page(self, ledger: Ledger, page: Page) -> list[Fact]:
         # A page of format 1 leaves out what this kit needs, so it must be fetched again.
         in_turn = page.after == feed.cursor(ledger) and page.later_facts is not None
+        new = feed.take_in(ledger, page, advance=in_turn)
         if in_turn:  # A repeated page must not start a second stream of pulls.
-            self._questions.append(Pull(page.cursor, self._profile.chunk_bytes))
-        return feed.take_in(ledger, page, advance=in_turn)
+            self._questions.append(feed.pull(ledger, self._profile.chunk_bytes))
+        return new

@@ -13,7 +13,7 @@ from edgeiris.kit.uplink.tables import shares
 from edgeiris.records.events import Erasure, Request
 from edgeiris.records.record import Record, decode
 from edgeiris.records.store import Ledger
-from edgeiris.sync.messages import Cursor, Page
+from edgeiris.sync.messages import Cursor, Page, Pull
 
 log = logging.getLogger(__name__)
 _ALL = shares.select().order_by(shares.c.position)
@@ -25,6 +25,19 @@ def cursor(ledger: Ledger) -> Cursor:
     """How far this kit has read."""
     position: Cursor = msgspec.json.decode(ledger.setting("cursor") or "null", type=Cursor)
     return position
+
+
+def pull(ledger: Ledger, page_bytes: int) -> Pull:
+    """The request for the next page."""
+    return Pull(cursor(ledger), page_bytes, own_too=bool(ledger.setting("own too")))
+
+
+def ask_for_own_records(ledger: Ledger) -> bool:
+    """From now on, and from the start of the feed. Returns whether that is a change."""
+    if change := not ledger.setting("own too"):
+        ledger.set("own too", "yes")
+        ledger.set("cursor", "null")
+    return change
 
 
 def take_in(ledger: Ledger, page: Page, *, advance: bool) -> list[Fact]:

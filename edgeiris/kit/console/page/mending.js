@@ -27,7 +27,7 @@ export function showCase({ case: sheet, refusal }, ask) {
   }
 
   function* visitCards({ code, standing, what, kit, when, captures }) {
-    const text = `${what} · ${kit} · ${when ? new Date(when).toLocaleString() : "time unknown"} · ${code}`;
+    const text = `${what} · ${kit} · ${when ? `${when.slice(0, 16).replace("T", " ")} UTC` : "time unknown"} · ${code}`;
     if (standing === "void") return yield card(standing, text);
     const more = element("details");
     more.append(element("summary", "One eye only"));

@@ -3,7 +3,7 @@ import { showCase } from "./mending.js";
 const $ = (selector) => document.querySelector(selector);
 const all = (selector) => document.querySelectorAll(selector);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let csrf = "", body = null, asked = 0, shown = 0;
+let csrf = "", body = null, voidQuestion = "", asked = 0, shown = 0;
 
 async function ask(command) {
   const turn = ++asked;
@@ -34,6 +34,9 @@ function report(signal, headline, about, lines) {
 
 function show(state) {
   body = state.body;
+  voidQuestion = body === null
+    ? `Void a visit that is already on file${state.about === null ? ", the last one" : ` under ${state.about}`}?`
+    : `Take back the tag ${body}, and what was captured just now?`;
   report(state.signal, state.headline, state.about, state.lines);
   $("#kit").textContent = `${state.kit}${state.exercise ? " · EXERCISE" : ""} · ${state.purpose}`;
   $("#link").textContent = state.in_touch ? "gallery in touch" : "no link";
@@ -70,7 +73,7 @@ for (const form of all("form[data-action]")) {
     form.reset();
   };
 }
-$("#void").onclick = () => confirm("Void the visit in hand or, with none, the last one?") && ask({ action: "void" });
+$("#void").onclick = () => confirm(voidQuestion) && ask({ action: "void" });
 $("#look-up").onsubmit = (event) => {
   event.preventDefault();
   ask({ case: event.target.elements.value.value });
