@@ -11,7 +11,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Other threads run meanwhile."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    return _kept(function, fastmath=False)
+
+
+def vectorised(function: Function) -> Function:
+    """As `compiled`, and free to add floats in any order, so that sums use the vector unit."""
+    return _kept(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _kept(function: Function, fastmath: bool | set[str]) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # This user can write nowhere, so it compiles on every run.
         dispatcher.enable_caching()
     return cast("Function", dispatcher)

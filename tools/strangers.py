@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeiris import Template
-from edgeiris.iris.enrolment import mirrored
+from edgeiris.iris.looks import mirrored
 from edgeiris.iris.template import COLUMNS, ROWS, pack_planes
 
 SECTORS = 4

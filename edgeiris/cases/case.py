@@ -10,8 +10,8 @@ from edgeiris.cases.facts import Fact
 from edgeiris.cases.groups import Groups
 from edgeiris.cases.numbers import key_of
 from edgeiris.cases.reference import judged
+from edgeiris.cases.scoring import Scorer
 from edgeiris.cases.visits import Visit
-from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.template import Origin
 from edgeiris.records.events import Alias, OnFile, Refiling
 
@@ -63,9 +63,7 @@ class Case:
         return "reference" if any(visit.eyes for visit in intakes) else "body" if intakes else "nothing"
 
 
-def read_cases(
-    visits: Sequence[Visit], facts: Sequence[Fact], irises: Groups, calibration: Calibration
-) -> Iterator[Case]:
+def read_cases(visits: Sequence[Visit], facts: Sequence[Fact], irises: Groups, scorer: Scorer) -> Iterator[Case]:
     """A number whose visits have all been refiled is still a case, so that they can be found from it."""
     aliases = [(fact.event.body, fact.event.alias) for fact in facts if isinstance(fact.event, Alias)]
     one_body = Groups()
@@ -93,7 +91,7 @@ def read_cases(
         if case.origin == "postmortem":
             captures = (eye.capture for visit in filed[case] for eye in visit.eyes)
             elsewhere = {capture for capture in captures if not taken_in[irises.leader(capture)] <= {case}}
-            its_visits = judged(filed[case], elsewhere, calibration)
+            its_visits = judged(filed[case], elsewhere, scorer)
         else:  # A missing person's file is whatever was put in it.
             its_visits = [replace(visit, standing="intake") for visit in filed[case]]
         yield Case(case.origin, tuple(numbers.values()), tuple(its_visits))

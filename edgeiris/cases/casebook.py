@@ -8,9 +8,10 @@ from edgeiris.cases.case import Case, CaseId, Filed, read_cases
 from edgeiris.cases.facts import Fact, in_order
 from edgeiris.cases.findings import Finder, Finding
 from edgeiris.cases.in_force import withdrawn_among
-from edgeiris.cases.irises import Captures, Hits, Irises
+from edgeiris.cases.irises import Captures, Irises
 from edgeiris.cases.numbers import key_of
 from edgeiris.cases.opinions import Given, read_opinions
+from edgeiris.cases.scoring import Scorer
 from edgeiris.cases.visits import Eye, Visit, code_of, read_visits
 from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.template import Origin
@@ -24,6 +25,7 @@ class Casebook:
         self.facts, self.calibration, self._rescore = in_order(facts), calibration, rescore
         self.withdrawn = withdrawn_among(self.facts)
         self.in_force = [fact for fact in self.facts if fact.record not in self.withdrawn]
+        self.scorer = Scorer(self.in_force, calibration)
 
     def including(self, facts: Iterable[Fact]) -> "Casebook":
         """As it will be once these are saved."""
@@ -41,7 +43,7 @@ class Casebook:
     @cached_property
     def cases(self) -> list[Case]:
         """Of both collections."""
-        return list(read_cases(self._visits, self.in_force, self._irises.groups, self.calibration))
+        return list(read_cases(self._visits, self.in_force, self._irises.groups, self.scorer))
 
     @cached_property
     def _by_number(self) -> dict[CaseId, Case]:
@@ -109,12 +111,12 @@ class Casebook:
 
     @cached_property
     def _irises(self) -> Irises:
-        return Irises(self.in_force, self.captures, self.calibration, rescore=self._rescore)
+        return Irises(self.in_force, self.captures, self.scorer, rescore=self._rescore)
 
-    def unrecorded(self, hits: Hits) -> list[events.Match]:
-        """The records to write, given each searched capture with what it hit."""
-        pairs = [(probe, hit) for probe, found in hits.items() for hit in found]
-        return list(self._irises.unrecorded(pairs)) if pairs else []
+    def are_one(self, a: str, b: str) -> bool:
+        """Whether a search matched two captures, and they still score."""
+        size = self.search_size(a, b)
+        return size is not None and self._irises.are_one(a, b, size)
 
     def search_size(self, a: str, b: str) -> int | None:
         """Of the search that matched two captures, if one did."""
@@ -148,6 +150,8 @@ class Casebook:
         match event := fact.event:
             case events.Match():
                 names = [event.capture, event.other_capture]
+            case events.SecondLook():
+                names = [record for pair in event.pairs for record in (pair.a, pair.b)]
             case events.Opinion():
                 names = event.examined
             case events.Void():

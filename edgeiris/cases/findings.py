@@ -129,8 +129,9 @@ class Finder:
         for link in self._irises.to_the_missing:
             by_parties[frozenset({self._filed[link.dead].party, self._filed[link.living].party})].append(link)
         for parties, links in by_parties.items():
-            closest = min(links, key=lambda link: (link.distance or 1, link.dead, link.living))
+            closest = min(links, key=lambda link: (link.result.distance if link.result else 1, link.dead, link.living))
             dead, living = self._filed[closest.dead], self._filed[closest.living]
+            mirrored = bool(closest.result and closest.result.mirrored)
             visits = {v.code: v for link in links for c in (link.dead, link.living) for v in [self._filed[c].visit]}
             said = [given for given in self._opinions if given.parties == parties]
             decision = decision_among(said)
@@ -139,8 +140,8 @@ class Finder:
             finding = Finding(
                 _code("candidate", visits.values()),
                 "candidate",
-                "Candidate among the missing",
-                f"{dead.name} may be the missing person {living.name!r}",
+                f"Candidate among the missing{', mirrored' * mirrored}",
+                f"{dead.name} may be the missing person {living.name!r}{', in a mirrored picture' * mirrored}",
                 (dead.case, living.case),
                 tuple(visits.values()),
                 (closest.dead, closest.living),

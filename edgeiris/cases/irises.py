@@ -1,20 +1,18 @@
 """Which captures show one iris. Searches only propose pairs: each is scored here, on its templates as they stand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 from edgeiris.cases.facts import Fact
 from edgeiris.cases.groups import Groups
 from edgeiris.cases.numbers import key_of
-from edgeiris.cases.visits import Eye, Visit, compared
-from edgeiris.iris.calibration import Calibration
-from edgeiris.iris.index import Candidate
+from edgeiris.cases.scoring import Scorer
+from edgeiris.cases.visits import Eye, Visit
+from edgeiris.iris.verdicts import Result
 from edgeiris.records.events import Alert, Match
 
-Hits = Mapping[str, Sequence[Candidate]]  # By the capture that was searched for.
 Captures = Mapping[str, tuple[Visit, Eye]]
 
 
@@ -25,45 +23,47 @@ class Link:
     dead: str
     living: str
     fact: Fact
-    distance: float | None
+    result: Result | None
 
 
 class Irises:
     """The dead fall into groups. The missing tie no two bodies together, since kits never hear of them."""
 
-    def __init__(self, facts: Sequence[Fact], captures: Captures, calibration: Calibration, *, rescore: bool) -> None:
+    def __init__(self, facts: Sequence[Fact], captures: Captures, scorer: Scorer, *, rescore: bool) -> None:
         self.groups, self.to_the_missing = Groups(), list[Link]()
-        self._captures = captures
+        self._captures, self._scorer = captures, scorer
+        self._of_the_missing = defaultdict(list)
+        for visit, eye in captures.values():
+            if visit.origin == "living" and eye.searched:
+                self._of_the_missing[visit.key].append(eye)
         for fact, a, b, comparisons in _proposed(facts, captures):
             (_, one), (visit, other) = captures[a], captures[b]
             if not (one.searched and other.searched) or self.groups.together(a, b):
                 continue
-            result = compared(one.template, other.template, calibration, comparisons)
+            result = scorer.pair(one, other, comparisons)
             # A pair that waits to be enrolled again keeps its finding.
-            if result and result.verdict != "consistent" and (rescore or isinstance(fact.event, Alert)):
+            if result and (rescore or isinstance(fact.event, Alert)) and not self.are_one(a, b, comparisons):
                 continue
             if visit.origin == "living":
-                self.to_the_missing.append(Link(a, b, fact, result.distance if result else None))
+                self.to_the_missing.append(Link(a, b, fact, result))
             else:
                 self.groups.tie(a, b)
 
-    def unrecorded(self, hits: Iterable[tuple[str, Candidate]]) -> Iterator[Match]:
-        """What searches found that the records do not show yet. One iris under N numbers takes N - 1 records."""
-        groups = deepcopy(self.groups)
-        offered = {(link.dead, self._captures[link.living][0].key) for link in self.to_the_missing}
-        for probe, hit in hits:
-            searched = all(c in self._captures and self._captures[c][1].searched for c in (probe, hit.key))
-            if hit.verdict != "consistent" or not searched:
-                continue
-            a, b = sorted((probe, hit.key), key=lambda capture: self._captures[capture][0].origin == "living")
-            (one, _), (other, _) = self._captures[a], self._captures[b]
-            if other.origin == "living":
-                new = (a, other.key) not in offered
-                offered.add((a, other.key))
-            elif new := one.key != other.key and not groups.together(a, b):
-                groups.tie(a, b)
-            if new:
-                yield Match(one.written, a, other.written, b, other.origin, hit.comparisons)
+    def are_one(self, a: str, b: str, comparisons: int) -> bool:
+        """By these two captures alone, or together with the two people's other eyes."""
+        (_, one), (_, other) = self._captures[a], self._captures[b]
+        if (alone := self._scorer.pair(one, other, comparisons)) and alone.verdict == "consistent":
+            return True
+        ours, theirs = (self._scorer.comparable(self.person_of(capture)) for capture in (a, b))
+        both = self._scorer.bodies(ours, theirs, max(1, comparisons // 2))  # A search counts eyes, two to a body.
+        return len(both.rests_on) == 2 and (one, other) in [(ours[i], theirs[j]) for i, j in both.rests_on]
+
+    def person_of(self, capture: str) -> list[Eye]:
+        """The eyes that are known to be the same person's."""
+        visit, eye = self._captures[capture]
+        if visit.origin == "living":
+            return self._of_the_missing[visit.key]
+        return [other for other in visit.eyes if other.sitting == eye.sitting]
 
 
 def _proposed(facts: Sequence[Fact], captures: Captures) -> Iterator[tuple[Fact, str, str, int]]:

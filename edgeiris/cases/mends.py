@@ -12,7 +12,6 @@ from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.facts import Fact
 from edgeiris.cases.in_force import MendsInForce
 from edgeiris.cases.numbers import is_command, key_of
-from edgeiris.cases.reference import compared_bodies
 from edgeiris.cases.visits import CODE_LENGTH, Eye, Visit
 from edgeiris.errors import InvalidValueError
 from edgeiris.iris.bodies import SIDES
@@ -135,9 +134,7 @@ def _refile(mend: Mend, book: Casebook, case: Case) -> events.Refiling:
         check.code
         for check in (case.live if visit.role == "intake" and not eye and target is not case else ())
         if check.verdict == "consistent"
-        and (
-            len(case.intakes) == 1 or compared_bodies(check.eyes, visit.eyes, book.calibration).verdict == "consistent"
-        )
+        and (len(case.intakes) == 1 or book.scorer.bodies(check.eyes, visit.eyes).verdict == "consistent")
     )
     return events.Refiling(
         visit.written, subject, _rank(book, subject, *along), mend.value, role, mend.reason, None, along

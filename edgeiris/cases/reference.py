@@ -5,23 +5,23 @@ from dataclasses import replace
 from itertools import combinations
 
 from edgeiris.cases.groups import Groups
-from edgeiris.cases.visits import Eye, Standing, Visit, compared, seen_before
-from edgeiris.iris.bodies import SIDES, BodyResult, compare_bodies
-from edgeiris.iris.calibration import Calibration
+from edgeiris.cases.scoring import Scorer
+from edgeiris.cases.visits import Eye, Standing, Visit
+from edgeiris.iris.bodies import SIDES, BodyResult
 from edgeiris.records.events import Outcome
 
 Sitting = list[Eye]  # Eyes that were captured in one go, and so are one person's.
 
 
-def judged(visits: Sequence[Visit], elsewhere: Container[str], calibration: Calibration) -> list[Visit]:
+def judged(visits: Sequence[Visit], elsewhere: Container[str], scorer: Scorer) -> list[Visit]:
     """The visits of one body, each with its standing. `elsewhere` has the captures whose iris is another's intake."""
     visits = _with_one_intake_left(visits)
     live = [visit for visit in visits if visit.standing != "void"]
     intakes = [visit for visit in live if visit.role == "intake"]
     checks = [visit for visit in live if visit.role != "intake"]
-    reference = _Reference(intakes, elsewhere, calibration)
+    reference = _Reference(intakes, elsewhere, scorer)
     passed = reference.grow(checks)
-    disputed = _founders_differ(intakes, calibration) or _blind_and_eyeless(intakes)
+    disputed = _founders_differ(intakes, scorer) or _blind_and_eyeless(intakes)
     known = [visit for visit in live if visit.eyes and (visit.role == "intake" or visit.code in passed)]
     failed = {check.code: reference.failure(check, known) for check in checks if check.code not in passed}
     strangers = [eye for check in checks if failed.get(check.code, [""])[0] == "conflict" for eye in check.eyes]
@@ -35,7 +35,7 @@ def judged(visits: Sequence[Visit], elsewhere: Container[str], calibration: Cali
             standing: Standing = "disputed" if disputed else "passed"
             return replace(visit, standing=standing, verdict="consistent", reason=result.reason)
         verdict, reason = failed[visit.code]
-        if verdict == "inconclusive" and compared_bodies(visit.eyes, strangers, calibration).verdict == "consistent":
+        if verdict == "inconclusive" and scorer.bodies(visit.eyes, strangers).verdict == "consistent":
             verdict, reason = "conflict", "it is the body that conflicted at another visit"
         vouched = any(intake.code == visit.placed_with for intake in intakes)
         return replace(
@@ -48,8 +48,8 @@ def judged(visits: Sequence[Visit], elsewhere: Container[str], calibration: Cali
 class _Reference:
     """The eyes that let a visit pass. A camera may move on to the next body between two eyes, so each is doubted."""
 
-    def __init__(self, intakes: list[Visit], elsewhere: Container[str], calibration: Calibration) -> None:
-        self._intakes, self._elsewhere, self._calibration = intakes, elsewhere, calibration
+    def __init__(self, intakes: list[Visit], elsewhere: Container[str], scorer: Scorer) -> None:
+        self._intakes, self._elsewhere, self._scorer = intakes, elsewhere, scorer
         self._founding = [visit.sittings[0] for visit in intakes if visit.eyes]
         self._added: list[Sitting] = []
 
@@ -74,7 +74,7 @@ class _Reference:
             return "unknown", "no intake with an iris is on file under this number"
         if not visit.eyes:
             return "inconclusive", "no iris was captured"
-        results = [compared_bodies(visit.eyes, other.eyes, self._calibration) for other in known]
+        results = [self._scorer.bodies(visit.eyes, other.eyes) for other in known]
         if conflict := next((result for result in results if result.verdict == "conflict"), None):
             return "conflict", conflict.reason
         if any(map(self._has_a_strangers_eye, visit.sittings)) and any(r.verdict == "consistent" for r in results):
@@ -92,12 +92,12 @@ class _Reference:
         return len({eye.side for eye in self._eyes}) < 2
 
     def _matched(self, sitting: Sitting) -> Sitting:
-        return [eye for eye in sitting if seen_before(eye.template, self._eyes, self._calibration)]
+        return [eye for eye in sitting if self._scorer.matches_any(eye, self._eyes)]
 
     def _matching(self, sitting: Sitting) -> BodyResult | None:
         def first(among: list[Sitting]) -> BodyResult | None:
             count = len(self._founding) + len(self._added)
-            results = (compared_bodies(sitting, known, self._calibration, count) for known in among)
+            results = (self._scorer.bodies(sitting, known, count) for known in among)
             return next((result for result in results if result.verdict == "consistent"), None)
 
         if result := first(self._founding):
@@ -110,7 +110,7 @@ class _Reference:
         """One that matches nothing here, and is another body's or conflicts with both of this one's."""
         founding = [eye for known in self._founding for eye in known]
         for eye in sitting:
-            results = [(other.side, compared(eye.template, other.template, self._calibration)) for other in founding]
+            results = [(other.side, self._scorer.pair(eye, other)) for other in founding]
             conflicting = {side for side, result in results if result and result.verdict == "conflict"}
             if (eye.capture in self._elsewhere or conflicting >= set(SIDES)) and not self._matched([eye]):
                 return True
@@ -124,12 +124,10 @@ def _with_one_intake_left(visits: Sequence[Visit]) -> Sequence[Visit]:
     return [replace(visit, role="intake") if visit.code in staying else visit for visit in visits]
 
 
-def _founders_differ(intakes: list[Visit], calibration: Calibration) -> bool:
+def _founders_differ(intakes: list[Visit], scorer: Scorer) -> bool:
     founders, same = [visit for visit in intakes if visit.eyes], Groups()
     for a, b in combinations(founders, 2):
-        if not same.together(a.code, b.code) and (
-            compared_bodies(a.sittings[0], b.sittings[0], calibration).verdict == "consistent"
-        ):
+        if not same.together(a.code, b.code) and (scorer.bodies(a.sittings[0], b.sittings[0]).verdict == "consistent"):
             same.tie(a.code, b.code)
     return len(same.split(visit.code for visit in founders)) > 1
 
@@ -138,12 +136,3 @@ def _blind_and_eyeless(intakes: list[Visit]) -> bool:
     """Two kits gave out one number, and there is no iris to show that they gave it to one body."""
     blind = [visit for visit in intakes if visit.on_file == "nothing"]
     return any(a.author != b.author and a.key == b.key and not (a.eyes and b.eyes) for a, b in combinations(blind, 2))
-
-
-def compared_bodies(a: Sitting, b: Sitting, calibration: Calibration, comparisons: int = 1) -> BodyResult:
-    """Leaves out the templates of other encoders."""
-    one, other = (
-        [(eye.side, eye.template) for eye in eyes if eye.template and eye.template.encoder == calibration.encoder]
-        for eyes in (a, b)
-    )
-    return compare_bodies(one, other, comparisons=comparisons, calibration=calibration)

@@ -152,6 +152,10 @@ def _what(event: events.AnyEvent) -> str:
             return f"Checked at {event.purpose}: {told}"
         case events.Match():
             return f"A capture that was made under {event.body} matches one made under {event.other}"
+        case events.SecondLook():
+            return (
+                f"A second look, from an image, scored up to {max((pair.score for pair in event.pairs), default=0):.1f}"
+            )
         case events.Alert(other=str() as other):
             return f"One iris found under {event.body} and {other}"
         case events.Alert():

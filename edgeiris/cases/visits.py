@@ -15,7 +15,7 @@ from edgeiris.errors import FormatError
 from edgeiris.iris.bodies import Side
 from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.template import Origin, Template
-from edgeiris.iris.verdicts import Result, compare
+from edgeiris.iris.verdicts import compare
 from edgeiris.records.events import (
     Capture,
     Correction,
@@ -121,17 +121,14 @@ class Visit:
         return self.standing in {"intake", "passed", "placed"}
 
 
-def compared(a: Template | None, b: Template | None, calibration: Calibration, comparisons: int = 1) -> Result | None:
-    """None where there is nothing that these thresholds can compare."""
-    if a and b and a.encoder == b.encoder == calibration.encoder:
-        return compare(a, b, comparisons=comparisons, calibration=calibration)
+def side_seen_before(template: Template | None, earlier: Iterable[Eye], calibration: Calibration) -> Side | None:
+    """The side of an earlier capture of the same eye."""
+    for eye in earlier:
+        if not (template and eye.searched and template.encoder == eye.searched.encoder == calibration.encoder):
+            continue
+        if compare(template, eye.searched, calibration=calibration).verdict == "consistent":
+            return eye.side
     return None
-
-
-def seen_before(template: Template | None, earlier: Iterable[Eye], calibration: Calibration) -> Eye | None:
-    """An earlier capture of the same eye."""
-    results = ((eye, compared(template, eye.searched, calibration)) for eye in earlier)
-    return next((eye for eye, result in results if result and result.verdict == "consistent"), None)
 
 
 def read_visits(facts: Sequence[Fact], calibration: Calibration) -> list[Visit]:
@@ -214,8 +211,8 @@ def _eye(fact: Fact, capture: Capture, mends: MendsInForce, earlier: list[Eye], 
     dead = capture.origin == "postmortem"  # No kit may mend a missing person's file.
     if dead and (corrected := mends.latest(SideCorrection, record[:CODE_LENGTH])):
         side = corrected.side
-    elif dead and capture.on_file is None and (same := seen_before(template, earlier, calibration)):
-        side = same.side or side  # Format 1 filed a retake as the other eye.
+    elif dead and capture.on_file is None:
+        side = side_seen_before(template, earlier, calibration) or side  # Format 1 filed a retake as the other eye.
     void = dead and mends.voids(record[:CODE_LENGTH], [fact])
     return Eye(record, source, side, capture.hours_since_death, template, capture.sitting, void)
 

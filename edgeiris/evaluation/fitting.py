@@ -7,7 +7,7 @@ from edgeiris.arrays import Floats
 from edgeiris.errors import InvalidValueError
 from edgeiris.iris.calibration import Calibration
 
-TAIL_RATE, MIN_TAIL_PAIRS = 1e-3, 100
+TAIL_RATE, MIN_TAIL_PAIRS = 2e-5, 100
 
 
 def fit_tail(impostor: Floats, base: Calibration) -> Calibration:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,11 +12,13 @@ from edgeiris.arrays import Floats, Integers, Mask
 from edgeiris.errors import ImageError, InvalidValueError, NoIrisError
 from edgeiris.images import find_images, read_image
 from edgeiris.iris.enrolment import enroll
-from edgeiris.iris.matching import WORDS, match, rotations
+from edgeiris.iris.looks import one_way
+from edgeiris.iris.matching import match, rotations
 from edgeiris.iris.template import Template
 from edgeiris.parallel import in_parallel
 
 MAX_IMAGES = 20_000  # Every pair's score is held in memory.
+SHORTEST_LIST, SHORT_SHARE = 32, 0.05
 FAILED = -np.inf
 _SIDE_SUFFIX = re.compile(r"(?<=.)[ _/-](l|r|u|left|right)$|(?<=\d)[lr]$", re.IGNORECASE)
 
@@ -90,15 +92,18 @@ class Scores:
         return self.matrix[self.pairs & ~self.same_eye & (self.matrix > FAILED)]
 
 
-def all_pairs(samples: Sequence[Sample]) -> Scores:
-    """Score every pair over the full circle."""
+def all_pairs(samples: Sequence[Sample], short_share: float = SHORT_SHARE) -> Scores:
+    """Score every pair over the full circle. The closest of each image's pairs get the second look, as in a search."""
     matrix = np.full((len(samples), len(samples)), FAILED, np.float32)
-    words = np.zeros((len(samples), 2, WORDS), np.uint64)
     enrolled = np.flatnonzero([sample.template is not None for sample in samples])
-    words[enrolled] = [sample.template.words for sample in samples if sample.template] or 0
+    templates = [sample.template for sample in samples if sample.template]
+    words = np.array([template.words for template in templates])
 
     def row(n: int) -> Floats:
-        scores: Floats = match(rotations(words[enrolled[n]]), words, enrolled[:n])["score"]
+        probe = replace(templates[n])  # A copy, so that what the second look works out is not kept for every image.
+        scores: Floats = match(rotations(probe.words), words, np.arange(n))["score"].copy()
+        for other in np.argsort(-scores)[: max(SHORTEST_LIST, round(short_share * n))]:
+            scores[other] = one_way(probe, templates[other]).score
         return scores
 
     for n, scores in enumerate(in_parallel(row, range(len(enrolled)))):

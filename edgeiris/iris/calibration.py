@@ -47,16 +47,22 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Write a file that kit and gallery can load."""
         write_durably(path, msgspec.json.format(msgspec.json.encode(self)) + b"\n", replace=replace)
 
-    def false_match_chance(self, score: float, comparisons: int) -> float:
-        """The chance that any of so many different eyes would score this well."""
-        rate = self.tail_rate * 10 ** min((self.tail_score - score) / self.score_per_decade, 9)
-        return -math.expm1(-comparisons * rate)
+    def rate_at(self, score: float) -> float:
+        """The share of different-eye pairs that would score this well."""
+        return min(1, self.tail_rate * 10 ** min((self.tail_score - score) / self.score_per_decade, 9))
 
-    def threshold(self, a: Template, b: Template, comparisons: int) -> float:
+    def false_match_chance(self, score: float, comparisons: float) -> float:
+        """The chance that any of so many different eyes would score this well."""
+        return -math.expm1(-comparisons * self.rate_at(score))
+
+    def allowed_rate(self, a: Template, b: Template) -> float:
+        """The chance of a false match that a whole search may have."""
+        alike = all(a.kind) and a.kind == b.kind and self.validated(a) and self.validated(b)
+        return self.false_match_rate if alike else self.strict_false_match_rate
+
+    def threshold(self, a: Template, b: Template, comparisons: float) -> float:
         """The least score that is `consistent`, among so many comparisons."""
-        alike = a.origin and a.spectrum and (a.origin, a.spectrum) == (b.origin, b.spectrum)
-        allowed = self.false_match_rate if alike and self.validated(a) and self.validated(b) else None
-        return self.score_at((allowed or self.strict_false_match_rate) / comparisons)
+        return self.score_at(self.allowed_rate(a, b) / comparisons)
 
     def score_at(self, rate: float) -> float:
         """The score that this share of different-eye pairs would reach."""

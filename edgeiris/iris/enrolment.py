@@ -6,15 +6,17 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from edgeiris.arrays import Image, median
+from edgeiris.arrays import Image, Mask, median
 from edgeiris.errors import InvalidValueError, NoIrisError
 from edgeiris.images import checked_image
+from edgeiris.iris.lens import clear_zone, wears_lens
 from edgeiris.iris.segmentation import Segmentation, segment
-from edgeiris.iris.template import ROWS, Origin, Spectrum, Template, check_circumstances, pack_planes
+from edgeiris.iris.template import Origin, Spectrum, Template, Unwrapped, check_circumstances, pack_planes
 from edgeiris.iris.unwrap import Strip, unwrap
 from edgeiris.runtime import model_hashes, run_model
 
 MIN_USABLE_BITS = 64
+MAX_CONFLICT_DEGREES = 35  # Steeper views were only simulated, and a real cornea bends them.
 IN_FOCUS_RATIO = 0.6  # Of fine to coarse contrast, which nearly every sharp training image reaches.
 
 
@@ -37,18 +39,42 @@ def enroll(
     Pass `segmentation` to use outlines that were found already, or that a person has corrected.
     """
     check_circumstances(spectrum, origin, hours_since_death)
+    found, strip = _unwrapped(image, segmentation)
+    if (bits := _encoded(strip))[1].sum() < MIN_USABLE_BITS:
+        raise NoIrisError("too little of the iris shows: open the lids, rinse the eye and capture again")
+    if (comparable := _comparable(found, strip)) is not strip:
+        bits = _encoded(comparable)
+    hours = None if hours_since_death is None else float(hours_since_death)
+    circumstances = spectrum, origin, hours, found.slant.degrees > MAX_CONFLICT_DEGREES
+    template = Template(
+        pack_planes(bits), encoder_version(), clarity(strip), round(100 * found.dilation), *circumstances
+    )
+    return _carrying(template, comparable)
+
+
+def with_image(template: Template, image: Image, segmentation: Segmentation | None = None) -> Template:
+    """A stored template as `enroll` gave it, so that it can take the second look. Raises `NoIrisError`."""
+    return _carrying(template, _comparable(*_unwrapped(image, segmentation)))
+
+
+def _unwrapped(image: Image, segmentation: Segmentation | None) -> tuple[Segmentation, Strip]:
     image = checked_image(image)
     found = segmentation or segment(image)
     if found.shape != image.shape:
         raise InvalidValueError(f"the mask's shape is {found.shape}, but the image's is {image.shape}")
-    strip = unwrap(image, found)
-    outputs = run_model("encoder.onnx", grey=strip.grey[None, None], visibility=strip.visibility[None, None])
-    bits, dilation = pack_planes(np.stack(outputs) > 0), round(100 * found.pupil.radius / found.iris.radius)
-    hours = None if hours_since_death is None else float(hours_since_death)
-    template = Template(bits, encoder_version(), clarity(strip), dilation, spectrum, origin, hours)
-    if template.usable_bits < MIN_USABLE_BITS:
-        raise NoIrisError("too little of the iris shows: open the lids, rinse the eye and capture again")
-    return template
+    return found, unwrap(image, found)
+
+
+def _comparable(found: Segmentation, strip: Strip) -> Strip:
+    return clear_zone(strip, found.dilation) if wears_lens(strip) else strip
+
+
+def _encoded(strip: Strip) -> Mask:
+    return np.stack(run_model("encoder.onnx", grey=strip.grey[None, None], visibility=strip.visibility[None, None])) > 0
+
+
+def _carrying(template: Template, strip: Strip) -> Template:
+    return replace(template, unwrapped=Unwrapped(template.bits, np.array([strip.grey, strip.visibility], np.float16)))
 
 
 def clarity(strip: Strip) -> int:
@@ -63,8 +89,3 @@ def clarity(strip: Strip) -> int:
     blurs = [cv2.GaussianBlur(light, (0, 0), sigma)[2:-2][clear] for sigma in (0.8, 1.6, 3.2)]
     fine, coarse = (median(np.abs(a - b)) for a, b in pairwise(blurs))
     return min(255, round(4000 * fine * min(1, fine / (IN_FOCUS_RATIO * coarse + 1e-9)) ** 4))
-
-
-def mirrored(template: Template) -> Template:
-    """Nearly the template that a mirror image of the same capture would give."""
-    return replace(template, bits=pack_planes(np.roll(template.planes[..., ::-1], ROWS // 2, axis=1)))

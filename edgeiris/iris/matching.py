@@ -2,6 +2,7 @@
 
 A code is 32 rows of 128 bits, one row for each wavelet, so turning the eye rotates each row. The score
 is (agreeing - differing bits) / sqrt(shared bits), which ranks pairs as Daugman's normalisation does.
+One lamp shades every iris alike, which lifts a broad range of rotations, so such slow swells are taken out first.
 """
 
 from typing import Any
@@ -11,17 +12,23 @@ from numba import types
 from numba.extending import intrinsic
 
 from edgeiris.arrays import Array
-from edgeiris.compiled import compiled, inlined
+from edgeiris.compiled import compiled, inlined, vectorised
 from edgeiris.iris.template import COLUMNS, ROWS
 
 ROTATIONS = COLUMNS
 WORDS = ROWS * ROTATIONS // 64
 SHARED_BITS_PRIOR = 30  # Keeps a handful of shared bits from scoring well.
 PEAK_GAIN = 0.3  # The true angle lies between two steps: uneven neighbours show how much of the peak was missed.
+LAMP_HARMONICS = 5  # So many of the slowest, round the circle, are mostly lighting.
+_PHASES = np.outer(np.arange(ROTATIONS), np.arange(1, LAMP_HARMONICS)) * (2 * np.pi / ROTATIONS)
+SLOW_WAVES = (np.c_[np.full(ROTATIONS, 0.5**0.5), np.cos(_PHASES), np.sin(_PHASES)] * (2 / ROTATIONS) ** 0.5).astype(
+    "f4"
+)
+_WAVES = np.ascontiguousarray(SLOW_WAVES.T)
 HALF_TURN = ROTATIONS // 2
 BROAD_WORDS = np.r_[16:32, 48:64]  # Rows 8 to 15, and their mirror images.
 _BROAD, _BATCH = len(BROAD_WORDS), 8
-MATCH = np.dtype([("score", "f4"), ("turn", "f4"), ("shared", "i4"), ("differing", "i4")])
+MATCH = np.dtype([("score", "f4"), ("turn", "f4")])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -55,8 +62,8 @@ def _aligned(size: int) -> Array:
 
 
 @inlined
-def _score_turns(probe: Array, other: Array, size: int, tallies: Array, scores: Array) -> int:
-    """Score each rotation in the probe's table, and half a turn on from each. Returns the best one.
+def _count_turns(probe: Array, other: Array, size: int, tallies: Array, margins: Array) -> None:
+    """Agreeing less differing bits at each rotation in the probe's table, and half a turn on from each.
 
     `other` is [as it is and with its words swapped, code and mask, word]. `size`, the number of words, must be
     a constant: the inner loop then becomes a few vector instructions.
@@ -70,9 +77,25 @@ def _score_turns(probe: Array, other: Array, size: int, tallies: Array, scores: 
                 shared += _popcount(both)
                 differing += _popcount(both & (other[swapped, 0, word] ^ probe[turn, 0, word]))
             tallies[swapped * half + turn] = shared + (differing << 32)
+    for turn in range(len(margins)):
+        margins[turn] = np.float32(np.int32(tallies[turn]) - 2 * np.int32(tallies[turn] >> 32))
+
+
+@inlined
+def _take_out_the_lamp(margins: Array) -> None:
+    for wave in range(len(_WAVES)):
+        share = np.float32(0)
+        for turn in range(ROTATIONS):
+            share += _WAVES[wave, turn] * margins[turn]
+        for turn in range(ROTATIONS):
+            margins[turn] -= share * _WAVES[wave, turn]
+
+
+@inlined
+def _best_turn(tallies: Array, scores: Array) -> int:
+    """Turns margins into scores."""
     for turn in range(len(scores)):
-        bits, wrong = np.float32(np.int32(tallies[turn])), np.float32(np.int32(tallies[turn] >> 32))
-        scores[turn] = (bits - wrong - wrong) / np.sqrt(bits + np.float32(SHARED_BITS_PRIOR))
+        scores[turn] /= np.sqrt(np.float32(np.int32(tallies[turn])) + np.float32(SHARED_BITS_PRIOR))
     # Positive floats sort as their bits do, and a maximum of integers vectorises.
     keys, best = scores.view(np.int32), 0
     for turn in range(len(keys)):
@@ -80,7 +103,7 @@ def _score_turns(probe: Array, other: Array, size: int, tallies: Array, scores: 
     return best & 255
 
 
-@compiled
+@vectorised
 def match(probe: Array, gallery: Array, chosen: Array) -> Array:
     """The best rotation of a probe's `rotations` against each chosen one of [template, code and mask, word]."""
     matches, other = np.empty(len(chosen), MATCH), _aligned(4 * WORDS).reshape(2, 2, WORDS)
@@ -89,11 +112,12 @@ def match(probe: Array, gallery: Array, chosen: Array) -> Array:
         for plane in range(2):
             for word in range(WORDS):
                 other[0, plane, word] = other[1, plane, word ^ 1] = gallery[chosen[n], plane, word]
-        best = _score_turns(probe, other, WORDS, tallies, scores)
+        _count_turns(probe, other, WORDS, tallies, scores)
+        _take_out_the_lamp(scores)
+        best = _best_turn(tallies, scores)
         before, peak, after = scores[best - 1], scores[best], scores[(best + 1) % ROTATIONS]
         matches[n]["score"] = peak + PEAK_GAIN * abs(after - before)
         matches[n]["turn"] = best + (after - before) / (2 * abs(peak - min(before, after)) + 1e-6)
-        matches[n]["shared"], matches[n]["differing"] = tallies[best] & 0xFFFFFFFF, tallies[best] >> 32
     return matches
 
 
@@ -121,5 +145,6 @@ def screen(probe: Array, gallery: Array) -> Array:
                         start + n, plane, BROAD_WORDS[word]
                     ]
         for n in range(count):
-            best[start + n] = scores[_score_turns(coarse, batch[n], _BROAD, tallies, scores)]
+            _count_turns(coarse, batch[n], _BROAD, tallies, scores)
+            best[start + n] = scores[_best_turn(tallies, scores)]
     return best

@@ -10,7 +10,8 @@ from edgeiris.compiled import compiled
 from edgeiris.images import checked_image
 from edgeiris.iris.calibration import packaged_calibration
 from edgeiris.iris.contour import even_angles
-from edgeiris.iris.enrolment import clarity
+from edgeiris.iris.enrolment import MAX_CONFLICT_DEGREES, clarity
+from edgeiris.iris.lens import wears_lens
 from edgeiris.iris.sampling import sample
 from edgeiris.iris.segmentation import Segmentation, segment
 from edgeiris.iris.unwrap import unwrap
@@ -36,16 +37,19 @@ class Quality:
     margin_adequacy: float
     sharpness: float
     clarity: int  # As in a template.
+    patterned_lens: bool
+    slant_degrees: float  # Between the camera's axis and the eye's, or 0 under about 20.
 
     @property
     def advice(self) -> list[str]:
         """What would most improve the next capture, first things first. Empty for a good one."""
         checks = (
+            (self.patterned_lens, "remove the patterned contact lens"),
             (self.usable_area < 70, "open the lids"),
             (self.iris_radius < 80, "move closer"),
             (self.margin_adequacy < 80, "centre the eye"),
             (self.clarity < packaged_calibration().conflict_clarity, "hold steady and refocus; rinse a cloudy eye"),
-            (self.concentricity < 90, "face the eye squarely"),
+            (self.concentricity < 90 or self.slant_degrees > MAX_CONFLICT_DEGREES, "face the eye squarely"),
             (self.grey_scale_utilisation < 6, "check the light and clean the lens"),
             (self.iris_pupil_contrast < 30 or self.iris_sclera_contrast < 5, "rinse the eye and shade it from the sun"),
             (not 20 <= self.pupil_dilation <= 70, "the pupil is extreme: capture the other eye too"),
@@ -76,11 +80,13 @@ def assess(image: Image, segmentation: Segmentation | None = None) -> Quality:
         pupil_circularity=max(0.0, 100 - float((np.abs(ripples) ** 2).sum()) / len(_ANGLES)),
         grey_scale_utilisation=grey_scale_utilisation(image),
         iris_radius=radius,
-        pupil_dilation=100 * pupil.radius / radius,
+        pupil_dilation=100 * found.dilation,
         concentricity=100 * max(0.0, 1 - abs(pupil.centre - iris.centre) / radius),
         margin_adequacy=100 * min(max(min(margins) / radius, 0.0), 1.0),
         sharpness=sharpness(image),
         clarity=clarity(strip),
+        patterned_lens=wears_lens(strip),
+        slant_degrees=found.slant.degrees,
     )
 
 

@@ -12,7 +12,7 @@ from edgeiris.arrays import Array
 from edgeiris.errors import FormatError, InvalidValueError, StorageError
 from edgeiris.files import write_durably
 from edgeiris.iris.matching import WORDS
-from edgeiris.iris.template import BITS_BYTES, BITS_START, TEMPLATE_BYTES, Template
+from edgeiris.iris.template import BITS_BYTES, BITS_START, KIND_START, ORIGINS, SPECTRA, TEMPLATE_BYTES, Kind, Template
 
 VERSION = 1
 BLOCK_ROWS = 32768
@@ -46,9 +46,11 @@ class TemplateRows:
         self._encoder, self._folder = encoder, folder
         self._memory: list[Array] = []
         self._blocks: list[Block] = []
+        self._kinds: set[Kind] = set()
         self.rows, self.mark = 0, ""
         if folder and (folder / "index.json").exists():
             self._open(folder)
+        self._unread = self.rows > 0
         self.searched, self.foreign = (
             sum(int((block["states"] == state).sum()) for _, block in self.filled()) for state in (SEARCHED, FOREIGN)
         )
@@ -64,6 +66,7 @@ class TemplateRows:
         block["key_hashes"][row], block["key_lengths"][row] = zlib.crc32(name), len(name)
         block["keys"][row] = np.frombuffer(name.ljust(MAX_KEY_BYTES), np.uint8)
         block["wrappers"][row] = np.frombuffer(stored[:BITS_START] + stored[BITS_START + BITS_BYTES :], np.uint8)
+        self._kinds.add(template.kind)
         self.rows, self.searched, self.foreign = (
             self.rows + 1,
             self.searched + comparable,
@@ -85,6 +88,16 @@ class TemplateRows:
             first + int(row) for first, block in self.filled() for row in np.flatnonzero(block["key_hashes"] == wanted)
         )
         return [row for row in rows if self.state(row) != EMPTY and self.key(row) == key]
+
+    @property
+    def kinds(self) -> set[Kind]:
+        """The sorts of capture that have been added. Those in a saved file are read when first asked for."""
+        for _, block in self.filled() if self._unread else ():
+            spectra, origins = block["wrappers"][:, KIND_START : KIND_START + 2].T
+            found = np.flatnonzero(np.bincount(origins % len(ORIGINS) * len(SPECTRA) + spectra % len(SPECTRA)))
+            self._kinds.update((ORIGINS[n // len(SPECTRA)], SPECTRA[n % len(SPECTRA)]) for n in found)
+        self._unread = False
+        return self._kinds
 
     def state(self, number: int) -> int:
         """EMPTY, SEARCHED or FOREIGN."""

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeiris.arrays import Floats, Image, Mask, Points
+from edgeiris.arrays import Floats, Image, Mask, Points, median
 from edgeiris.errors import InvalidValueError, NoIrisError
 from edgeiris.images import checked_image
 from edgeiris.iris.contour import Contour, even_angles
 from edgeiris.iris.pupil_edge import refined_pupil
-from edgeiris.iris.sampling import Pyramid, Window, middle, sample
+from edgeiris.iris.sampling import Pyramid, Window, grid, middle, sample
+from edgeiris.iris.slant import FRONTAL, Slant, ovalness
 from edgeiris.runtime import run_segmenter
 
 VIEW_SHAPE = (128, 160)
@@ -24,7 +25,13 @@ SOUGHT_RADIUS, MIN_RADIUS = 50, 30  # In the image: the least that is searched f
 MIN_VISIBLE_SHARE = 0.08
 MIN_EYE_LOGIT, MIN_EYE_LOGIT_IN_A_TILE = 7, 11  # Many tiles give many chances to be fooled.
 MAX_CLOSE_LOOKS = 4
+MAX_FRONTAL_LOOKS, MAX_SKEW = 4, 0.45
+FRONTAL_RADIUS, FRONTAL_SHAPE = 110, (352, 416)  # Of the picture in which a slanted eye is looked at again.
 _RAYS = np.exp(1j * even_angles(64))
+DARK_IRIS, TONES = 50, (0, 25, 90, 160, 255)
+PUPIL_MARGIN = 4  # In logits. Further into the pupil's disc, nothing counts as iris.
+_FROM_THE_MIDDLE = np.abs(grid(VIEW_SHAPE) - middle(VIEW_SHAPE)) / CLOSE_RADIUS
+_DISC, _OUTER_RING = _FROM_THE_MIDDLE < 0.6, abs(_FROM_THE_MIDDLE - 0.7) < 0.1
 _REACH = np.linspace(0.6, 1.5, 37)
 
 
@@ -37,6 +44,7 @@ class Segmentation:
     iris: Contour
     visibility: Floats  # From 0 to 1, on the window's grid.
     window: Window
+    slant: Slant = Slant()  # noqa: RUF009
 
     @classmethod
     def corrected(cls, pupil: Contour | ArrayLike, iris: Contour | ArrayLike, mask: ArrayLike) -> "Segmentation":
@@ -48,7 +56,12 @@ class Segmentation:
         if not _nested(inner, outer):
             raise InvalidValueError("the pupil's outline must lie inside the iris's")
         shape = (visible.shape[0], visible.shape[1])
-        return cls(shape, inner, outer, visible.astype(np.float32), Window(0j, 1.0, shape))
+        return cls(shape, inner, outer, visible.astype(np.float32), Window(0j, 1.0, shape), Slant.of(inner, outer))
+
+    @property
+    def dilation(self) -> float:
+        """The pupil's radius, as a share of the iris's."""
+        return self.pupil.radius / self.iris.radius
 
     @cached_property
     def mask(self) -> Mask:
@@ -70,7 +83,7 @@ def segment(image: Image) -> Segmentation:
         maps, _ = _look(pyramid.view(window))
         guess = _largest_disc(maps[2])
         if guess and (found := _close_in(pyramid, shape, _placed(guess, window), least_logit)):
-            return found
+            return _faced(pyramid, found)
     raise NoIrisError("no iris found: open the lids, centre the eye and capture again")
 
 
@@ -103,7 +116,7 @@ def _look(view: Image) -> tuple[Floats, float]:
 def _close_in(pyramid: Pyramid, shape: tuple[int, int], guess: Contour, least_logit: float) -> Segmentation | None:
     for _ in range(MAX_CLOSE_LOOKS):
         window = Window.around(guess.centre, guess.radius / CLOSE_RADIUS, VIEW_SHAPE)
-        view = pyramid.view(window)
+        view = _lightened(pyramid.view(window))
         maps, is_eye = _look(view)
         if (disc := _largest_disc(maps[2])) is None:
             return None
@@ -123,9 +136,52 @@ def _close_in(pyramid: Pyramid, shape: tuple[int, int], guess: Contour, least_lo
         return None
     if (maps[0] > 0).sum() < MIN_VISIBLE_SHARE * np.pi * (iris.radius**2 - pupil.radius**2):
         return None
-    visibility = 0.5 + 0.5 * np.tanh(maps[0] / 2)
+    visibility = 0.5 + 0.5 * np.tanh(np.minimum(maps[0], PUPIL_MARGIN - maps[1]) / 2)
     found = Segmentation(shape, _placed(pupil, window), _placed(iris, window), visibility, window)
     return replace(found, pupil=refined_pupil(pyramid, found.pupil, found.iris.radius, found.visible_at))
+
+
+def _lightened(view: Image) -> Image:
+    """In a photograph, a brown iris may be little lighter than its pupil. This gives it the tones of a scan."""
+    iris = median(view[_OUTER_RING])
+    if iris >= DARK_IRIS:
+        return view
+    pupil = min(np.quantile(view[_DISC], 0.05), iris - 4)
+    return cv2.LUT(view, np.interp(range(256), [pupil - 8, pupil, iris, iris + 40, 255], TONES).astype(np.uint8))
+
+
+def _faced(pyramid: Pyramid, found: Segmentation) -> Segmentation:
+    """The network leans towards round outlines, so an oval eye is straightened and looked at until it is round."""
+    pupil, iris, slant = ovalness(found.pupil), ovalness(found.iris), Slant()
+    if abs(iris + pupil / 4) < 1.25 * FRONTAL:
+        return found
+    for _ in range(MAX_FRONTAL_LOOKS):
+        slant = slant.then(0.9 * iris + 0.55 * pupil)  # It reports about a half of the one and most of the other.
+        if abs(slant.skew) > MAX_SKEW:
+            break
+        centre, step = found.iris.centre, found.iris.radii(even_angles(32)).max() / FRONTAL_RADIUS
+        picture = pyramid.sample(centre + step * slant.seen(grid(FRONTAL_SHAPE) - middle(FRONTAL_SHAPE)), step)
+        guess = Contour(middle(FRONTAL_SHAPE), FRONTAL_RADIUS)
+        if not (frontal := _close_in(Pyramid(picture), FRONTAL_SHAPE, guess, MIN_EYE_LOGIT)):
+            break
+        found = _as_seen(frontal, slant, Window(centre, step, found.shape))
+        pupil, iris = ovalness(frontal.pupil), ovalness(frontal.iris)
+        if abs(0.9 * iris + 0.55 * pupil) < FRONTAL / 2:
+            break
+    return found
+
+
+def _as_seen(frontal: Segmentation, slant: Slant, place: Window) -> Segmentation:
+    """Back in the image. `place` has the frontal picture's middle as its origin, and the image's shape."""
+    pupil, iris = (
+        _placed(slant.seen_contour(line.moved(1, -middle(frontal.shape))), place)
+        for line in (frontal.pupil, frontal.iris)
+    )
+    window = Window.around(iris.centre, place.step * frontal.iris.radius / 80, (192, 192))
+    offsets = (window.origin + window.step * grid(window.shape) - place.origin) / place.step
+    unslanted = Slant(-slant.skew).seen(offsets) * (1 + abs(slant.skew)) / (1 - abs(slant.skew))
+    visibility = frontal.visible_at(unslanted + middle(frontal.shape)).astype(np.float32)
+    return Segmentation((place.shape[0], place.shape[1]), pupil, iris, visibility, window, slant)
 
 
 def _largest_disc(logits: Floats) -> Contour | None:

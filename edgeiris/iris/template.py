@@ -5,24 +5,40 @@ import struct
 import zlib
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from edgeiris.arrays import Array, Mask
+from edgeiris.arrays import Array, Floats, Mask
 from edgeiris.errors import FormatError, InvalidValueError
 
 Spectrum = Literal["nir", "visible"]
 Origin = Literal["living", "postmortem"]
+Kind = tuple[Origin | None, Spectrum | None]
 SPECTRA: tuple[Spectrum | None, ...] = (None, *get_args(Spectrum))
 ORIGINS: tuple[Origin | None, ...] = (None, *get_args(Origin))
 
-ROWS, COLUMNS = 32, 128
+ROWS, COLUMNS, RINGS = 32, 128, 8  # Each ring has four rows, one for each of its wavelets.
 BITS_BYTES = 2 * ROWS * COLUMNS // 8
 MAX_HOURS = 1_000_000
 MAGIC, VERSION = b"IRT", 1
+_OBLIQUE = 128  # The top bit of the dilation's byte.
 _LAYOUT = struct.Struct(f">3sB4sBBdBB{BITS_BYTES}s")
+KIND_START = 8  # Of the spectrum's byte, which the origin's follows.
 BITS_START, TEMPLATE_BYTES = _LAYOUT.size - BITS_BYTES, _LAYOUT.size + 4
+
+
+@dataclass(frozen=True, eq=False)
+class Unwrapped:
+    """The iris that a code was made from, for the second look. It is never stored or sent."""
+
+    bits: bytes
+    halves: Array  # [grey and visibility, row, column], in 16 bits to save memory.
+
+    @property
+    def planes(self) -> Floats:
+        """As the networks take them."""
+        return self.halves.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,11 +52,21 @@ class Template:
     spectrum: Spectrum | None = None
     origin: Origin | None = None
     hours_since_death: float | None = None
+    oblique: bool = False  # The camera was so far to one side that a poor score proves nothing.
+    unwrapped: Unwrapped | None = field(default=None, repr=False, compare=False)
+    cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        if self.unwrapped and self.unwrapped.bits != self.bits:  # As after `replace`.
+            object.__setattr__(self, "unwrapped", None)
         check_circumstances(self.spectrum, self.origin, self.hours_since_death)
         if len(self.bits) != BITS_BYTES:
             raise InvalidValueError(f"a code and its mask take {BITS_BYTES} bytes, not {len(self.bits)}")
+
+    @property
+    def kind(self) -> Kind:
+        """What sort of capture it is."""
+        return self.origin, self.spectrum
 
     @property
     def words(self) -> Array:
@@ -61,7 +87,8 @@ class Template:
         """The stored form, which docs/recognition.md describes."""
         hours = math.nan if self.hours_since_death is None else self.hours_since_death
         circumstances = SPECTRA.index(self.spectrum), ORIGINS.index(self.origin), hours
-        fields = MAGIC, VERSION, bytes.fromhex(self.encoder), *circumstances, self.clarity, self.dilation, self.bits
+        geometry = self.dilation + _OBLIQUE * self.oblique
+        fields = MAGIC, VERSION, bytes.fromhex(self.encoder), *circumstances, self.clarity, geometry, self.bits
         body = _LAYOUT.pack(*fields)
         return body + zlib.crc32(body).to_bytes(4)
 
@@ -74,11 +101,14 @@ class Template:
             raise FormatError(f"the template is damaged, or has format version {data[len(MAGIC)]}; upgrade edgeiris")
         if len(data) != TEMPLATE_BYTES:
             raise FormatError(f"the template has {len(data)} bytes and should have {TEMPLATE_BYTES}; get it again")
-        _, _, encoder, spectrum, origin, hours, clarity, dilation, bits = _LAYOUT.unpack_from(data)
+        _, _, encoder, spectrum, origin, hours, clarity, geometry, bits = _LAYOUT.unpack_from(data)
         if zlib.crc32(data[:-4]).to_bytes(4) != data[-4:] or spectrum >= len(SPECTRA) or origin >= len(ORIGINS):
             raise FormatError("the template is damaged: its checksum does not match; get it again")
         known_hours = None if math.isnan(hours) else hours
-        return cls(bits, encoder.hex(), clarity, dilation, SPECTRA[spectrum], ORIGINS[origin], known_hours)
+        oblique, dilation = divmod(geometry, _OBLIQUE)
+        return cls(
+            bits, encoder.hex(), clarity, dilation, SPECTRA[spectrum], ORIGINS[origin], known_hours, bool(oblique)
+        )
 
 
 def pack_planes(planes: Mask) -> bytes:

@@ -21,10 +21,16 @@ class Strip:
     visibility: Floats  # From 0 to 1.
 
 
+def ring_points(segmentation: Segmentation, angles: Floats, depths: Floats) -> Points:
+    """At angles as seen from the front, and depths from 0 at the pupil to 1 at the sclera."""
+    angles = segmentation.slant.seen_angles(angles)
+    inner, outer = (line.points(angles).astype(np.complex64) for line in (segmentation.pupil, segmentation.iris))
+    return inner + depths.astype(np.float32) * (outer - inner)
+
+
 def rubber_sheet(segmentation: Segmentation, angles: Floats, rows: int) -> Points:
     """Points spread evenly from the pupil to the sclera, at each angle."""
-    inner, outer = (line.points(angles).astype(np.complex64) for line in (segmentation.pupil, segmentation.iris))
-    return inner + (np.arange(0.5, rows, dtype=np.float32) / rows)[:, None] * (outer - inner)
+    return ring_points(segmentation, angles, (np.arange(0.5, rows) / rows)[:, None])
 
 
 def unwrap(image: Image, segmentation: Segmentation) -> Strip:

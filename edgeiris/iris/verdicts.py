@@ -1,17 +1,17 @@
 """Two templates to a verdict. The software never names the dead: a board does."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
-
-import numpy as np
 
 from edgeiris.errors import EncoderMismatchError, InvalidValueError
 from edgeiris.iris.calibration import Calibration, packaged_calibration
-from edgeiris.iris.enrolment import mirrored
-from edgeiris.iris.matching import ROTATIONS, match, rotations
+from edgeiris.iris.looks import Look, best_if_slanted, count_bits, in_the_mirror, look, may_be_mirrored
 from edgeiris.iris.template import COLUMNS, ROWS, Template
 
 Verdict = Literal["consistent", "conflict", "inconclusive"]
+MIN_INNER_SCORE = 3.0
+MANY_TRIES_MARGIN = 0.8  # On `conflict_score`, for the best of many supposed slants.
 SCORE_SCALE = 2 * (ROWS * COLUMNS) ** 0.5
 
 
@@ -29,6 +29,8 @@ class Result:
     extrapolated: bool  # The chance comes from the model of the tail: no measured pair was this close.
     comparisons: int
     cross_spectrum: bool
+    mirrored: bool  # It is the second eye's mirror image that is this close.
+    inner_score: float  # Of the rings by the pupil alone, which a patterned contact lens leaves clear.
 
     @property
     def score(self) -> float:
@@ -37,11 +39,21 @@ class Result:
 
 
 def compare(a: Template, b: Template, *, comparisons: int = 1, calibration: Calibration | None = None) -> Result:
-    """Compare two eyes at every rotation. The more `comparisons` this is one of, the closer they must be."""
+    """Compare two eyes at every rotation. The more `comparisons` this is one of, the closer they must be.
+
+    The second look uses the image of a template that came straight from `enroll`.
+    """
+    check_count(comparisons)
     calibration = calibration or packaged_calibration()
     check_comparable(a, calibration)
     check_comparable(b, calibration)
-    return judge(a, b, _best(a, b), comparisons, calibration)
+    return judge(a, b, look(a, b), comparisons, calibration)
+
+
+def check_count(comparisons: int) -> None:
+    """Refuse what cannot be the size of a search."""
+    if not isinstance(comparisons, Real) or not comparisons >= 1:
+        raise InvalidValueError(f"comparisons must be 1 or more, not {comparisons!r}")
 
 
 def check_comparable(template: Template, calibration: Calibration) -> None:
@@ -55,39 +67,39 @@ def check_comparable(template: Template, calibration: Calibration) -> None:
         )
 
 
-def judge(a: Template, b: Template, best: np.void, comparisons: int, calibration: Calibration) -> Result:
-    """The result for a pair, given the matcher's best rotation."""
-    score, turn, shared, differing = best.item()
-    verdict, reason = _verdict(a, b, score, shared, comparisons, calibration)
+def judge(a: Template, b: Template, found: Look, comparisons: int, calibration: Calibration) -> Result:
+    """The result for a pair, given what the looks found."""
+    (shared, differing, inner), tried = count_bits(a, b, found), comparisons * tries(a, b)
+    verdict: Verdict = "inconclusive"
+    if shared < calibration.min_shared_bits:
+        reason = "too little of the iris shows in both captures"
+    elif found.score < calibration.threshold(a, b, tried):
+        doubt = _doubt(a, b, found.score, shared, calibration)
+        verdict = "inconclusive" if doubt else "conflict"
+        reason = doubt or "both captures are good, and the patterns agree no more than by chance"
+    elif inner < MIN_INNER_SCORE:
+        reason = "the patterns agree only away from the pupil, as two people's patterned contact lenses would"
+    else:
+        verdict, reason = "consistent", f"the patterns agree far beyond chance{', with one mirrored' * found.mirrored}"
     return Result(
         verdict,
         reason,
-        distance=0.5 - score / SCORE_SCALE,
+        distance=0.5 - found.score / SCORE_SCALE,
         shared_bits=shared,
         differing_bits=differing,
-        rotation_degrees=round((turn * 360 / ROTATIONS + 180) % 360 - 180, 1),
-        false_match_chance=calibration.false_match_chance(score, comparisons),
-        extrapolated=score > calibration.highest_score,
+        rotation_degrees=round((found.turn * 360 / COLUMNS + 180) % 360 - 180, 1),
+        false_match_chance=calibration.false_match_chance(found.score, tried),
+        extrapolated=found.score > calibration.highest_score,
         comparisons=comparisons,
         cross_spectrum=bool(a.spectrum and b.spectrum and a.spectrum != b.spectrum),
+        mirrored=found.mirrored,
+        inner_score=round(inner, 2),
     )
 
 
-def _best(a: Template, b: Template) -> np.void:
-    best: np.void = match(rotations(a.words), b.words[None].copy(), np.zeros(1, np.intp))[0]
-    return best
-
-
-def _verdict(
-    a: Template, b: Template, score: float, shared: int, comparisons: int, calibration: Calibration
-) -> tuple[Verdict, str]:
-    if shared < calibration.min_shared_bits:
-        return "inconclusive", "too little of the iris shows in both captures"
-    if score >= calibration.threshold(a, b, comparisons):
-        return "consistent", "the patterns agree far beyond chance"
-    if doubt := _doubt(a, b, score, shared, calibration):
-        return "inconclusive", doubt
-    return "conflict", "both captures are good, and the patterns agree no more than by chance"
+def tries(a: Template, b: Template) -> float:
+    """How many comparisons one pair counts as."""
+    return 1.1 if may_be_mirrored(a.kind, b.kind) else 1
 
 
 def _doubt(a: Template, b: Template, score: float, shared: int, calibration: Calibration) -> str | None:
@@ -106,6 +118,10 @@ def _doubt(a: Template, b: Template, score: float, shared: int, calibration: Cal
         return "too little of the iris shows in both captures to rule a match out"
     if abs(a.dilation - b.dilation) > calibration.conflict_dilation_gap:
         return "the pupils differ too much in size"
-    if _best(mirrored(a), b)["score"] >= calibration.conflict_score:
+    if a.oblique or b.oblique:
+        return "a capture was taken from too far to one side"
+    if in_the_mirror(a, b).score >= calibration.conflict_score:
         return "one capture may be a mirror image of the other; check the camera"
+    if best_if_slanted(a, b) >= calibration.conflict_score + MANY_TRIES_MARGIN:
+        return "the patterns might agree if one eye was seen from the side"
     return None

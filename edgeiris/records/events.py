@@ -14,6 +14,7 @@ from edgeiris.iris.template import MAX_HOURS, TEMPLATE_BYTES, Origin, Spectrum
 from edgeiris.iris.verdicts import Verdict
 
 MAX_LABEL, MAX_TEXT = 100, 4000
+MAX_PAIRS = 16  # So that a record of them fits one satellite burst.
 RecordId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{24}\Z")]
 Label = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z", max_length=MAX_LABEL)]
 Body = Annotated[str, Meta(pattern=r"\A[^\x00]*[^\x00\s][^\x00]*\Z", max_length=MAX_LABEL)]  # Kept verbatim.
@@ -129,6 +130,25 @@ class Match(Event, frozen=True):
     other_capture: RecordId
     other_origin: Origin
     comparisons: Annotated[int, Meta(ge=1)]  # The size of that search, on which the verdict rests.
+
+
+class PairScore(Compact, frozen=True):
+    """What the second look found for the templates in two records, of which the lesser id comes first."""
+
+    a: RecordId
+    b: RecordId
+    score: Annotated[float, Meta(ge=0, le=1000)]
+    turn: Annotated[float, Meta(ge=-1000, le=1000)]
+    mirrored: bool
+    rings: Annotated[int, Meta(ge=-1, le=1)]
+
+
+class SecondLook(Event, frozen=True):
+    """Scores that took an image to find, for those who hold only the templates."""
+
+    body: Body
+    other_origin: Origin
+    pairs: Annotated[list[PairScore], Meta(max_length=MAX_PAIRS)]
 
 
 class Alert(Event, frozen=True):
@@ -255,7 +275,7 @@ class Erasure(Event, frozen=True):
 VisitEvent = Capture | MissingEye | Custody
 SubjectMend = Refiling | SideCorrection | HoursCorrection
 MendEvent = Void | SubjectMend | Alias | Resolution | Release | Withdrawal
-KitEvent = VisitEvent | Compressed | CameraTemplate | Match | Alert | MendEvent
+KitEvent = VisitEvent | Compressed | CameraTemplate | Match | SecondLook | Alert | MendEvent
 AnyEvent = KitEvent | Correction | Opinion | Request | Acceptance | Erasure
 
 

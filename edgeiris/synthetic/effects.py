@@ -56,7 +56,7 @@ def add_retractor(scene: Scene, rng: Rng, grip: complex, pull: complex) -> None:
     scene.paint(shade, strokes(scene.pixels.shape, curves, width))
 
 
-def _cornea(scene: Scene) -> Floats:
+def cornea_of(scene: Scene) -> Floats:
     """Where the clear front of the eye shows, over iris and pupil."""
     return np.maximum(scene.visible, ramp(1 - scene.pupil.distance(grid(scene.pixels.shape))))
 
@@ -65,7 +65,7 @@ def add_haze(scene: Scene, rng: Rng, density: float) -> None:
     """A cornea that clouds unevenly after death, from clear at 0 to nearly opaque at 1."""
     radius = scene.iris.radius
     opacity = np.clip(density * (0.75 + 0.2 * smooth_noise(rng, scene.pixels.shape, 0.6 * radius)), 0, 0.97)
-    cornea = _cornea(scene)
+    cornea = cornea_of(scene)
     scene.pixels += cornea * min(1, 2 * density) * (blurred(scene.pixels, density * radius / 50) - scene.pixels)
     scene.paint(scene.iris_shade() + rng.uniform(0, 0.15), opacity * cornea, hides=ramp(opacity - OPAQUE, 0.08))
 
@@ -82,6 +82,6 @@ def add_wrinkles(scene: Scene, rng: Rng, depth: float) -> None:
     radius, shape = scene.iris.radius, scene.pixels.shape
     across = (grid(shape) * np.complex64(np.exp(2j * np.pi * rng.random()))).real / radius
     folds = np.sin(across * rng.uniform(10, 24) + 3 * smooth_noise(rng, shape, 0.6 * radius))
-    relief = depth * _cornea(scene) * np.clip(smooth_noise(rng, shape, 0.8 * radius), 0, 1)
+    relief = depth * cornea_of(scene) * np.clip(smooth_noise(rng, shape, 0.8 * radius), 0, 1)
     scene.pixels *= 1 + 0.5 * relief * folds**3
     scene.visible *= 1 - ramp(relief - 0.45, 0.1)

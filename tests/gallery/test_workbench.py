@@ -137,7 +137,7 @@ def test_an_examiners_day(browser, tmp_path):
 
         page.get_by_role("link", name="Report").click(), look("report")
         text = page.locator("main").inner_text()
-        assert len(set(re.findall(r"[0-9a-f]{64}", text))) == 4  # Both originals, and both networks.
+        assert len(set(re.findall(r"[0-9a-f]{64}", text))) == 5  # Both originals, and three networks.
         assert all(
             words in text for words in ("same eye", "agrees", "identified", "Corrected by examiner", "extrapolated")
         )

@@ -48,7 +48,14 @@ def fill(gallery: GalleryFolder, setup: Setup, cases: int) -> list[str]:
             deriving.enter(Cases(ledger, gallery.calibration), written)
         ledger.db.execute(eyes.update().values(unsearched=False))
         pairs = [
-            {"probe": probe, "candidate": other, "verdict": "inconclusive", "distance": 0.45, "comparisons": cases}
+            {
+                "probe": probe,
+                "candidate": other,
+                "verdict": "inconclusive",
+                "near_miss": False,
+                "distance": 0.45,
+                "comparisons": cases,
+            }
             for probe in ids[::2]
             for other in rng.sample(ids, 10)
         ]

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edgeiris.iris.template import RINGS, ROWS
 from edgeiris.iris.unwrap import STRIP_SHAPE
 
-RINGS, WAVELETS_PER_RING = 8, 4
+WAVELETS_PER_RING = ROWS // RINGS
 REACH = 16  # No wavelet or network looks further round, so this much wrapping leaves no seam.
 
 
@@ -70,6 +71,29 @@ def _local_mean(x: Tensor) -> Tensor:
     return across @ x @ around
 
 
+def prepared(grey: Tensor, visibility: Tensor) -> Tensor:
+    """Texture less the lighting, visibility and depth, as three wrapped planes."""
+    visible = (visibility > 0.5).float()
+    with torch.autocast(grey.device.type, enabled=False):
+        x = torch.log(grey + 8)
+        x = x - _local_mean(x * visible) / (_local_mean(visible) + 1e-3)
+    contrast = (x.abs() * visible).sum((2, 3), True) / (visible.sum((2, 3), True) + 1)
+    x = (x / (1.5 * contrast + 1e-3)).clamp(-6, 6)
+    depth = torch.linspace(-1, 1, STRIP_SHAPE[0], device=x.device)[:, None].expand_as(x)
+    return wrapped(torch.cat([x, visible, depth], 1), REACH).contiguous(memory_format=torch.channels_last)
+
+
+def usable_cells(visible: Tensor) -> Tensor:
+    """Which of the code's cells are mostly iris, from a wrapped plane."""
+    return (functional.avg_pool2d(visible[..., REACH:-REACH], (4, 2)) > 0.5).float()
+
+
+def normalised(responses: Tensor, usable: Tensor) -> Tensor:
+    """Each wavelet to unit power."""
+    power = (responses * responses * usable).sum((2, 3), True) / (usable.sum((2, 3), True) + 1)
+    return responses / (power + 1e-7).sqrt()
+
+
 class Encoder(nn.Module):
     """Strips [n, 1, 32, 256] to responses and ratings [n, 4, 8, 128]. Their signs are the code and the mask."""
 
@@ -89,23 +113,14 @@ class Encoder(nn.Module):
         self.rate = nn.Conv2d(32, WAVELETS_PER_RING, 1)
 
     def forward(self, grey: Tensor, visibility: Tensor) -> tuple[Tensor, Tensor]:
-        visible = (visibility > 0.5).float()
-        with torch.autocast(grey.device.type, enabled=False):
-            x = torch.log(grey + 8)
-            x = x - _local_mean(x * visible) / (_local_mean(visible) + 1e-3)
-        contrast = (x.abs() * visible).sum((2, 3), True) / (visible.sum((2, 3), True) + 1)
-        x = (x / (1.5 * contrast + 1e-3)).clamp(-6, 6)
-
-        depth = torch.linspace(-1, 1, STRIP_SHAPE[0], device=x.device)[:, None].expand_as(x)
-        planes = wrapped(torch.cat([x, visible, depth], 1), REACH)
-        features = self.near(planes.contiguous(memory_format=torch.channels_last))
+        planes = prepared(grey, visibility)
+        features = self.near(planes)
         weights = planes[:, 1:2] * torch.sigmoid(self.pixel_weight(features).float() + 2)
-        with torch.autocast(x.device.type, enabled=False):
+        with torch.autocast(grey.device.type, enabled=False):
             responses, support = self.wavelets(planes[:, :1], weights)
 
-        usable = (functional.avg_pool2d(visible, (4, 2)) > 0.5).float()
-        power = (responses * responses * usable).sum((2, 3), True) / (usable.sum((2, 3), True) + 1)
-        responses = responses / (power + 1e-7).sqrt()
+        usable = usable_cells(planes[:, 1:2])
+        responses = normalised(responses, usable)
         strength = responses.abs()
         evidence = self.from_features(self.far(features))[..., REACH // 2 : -REACH // 2]
         evidence = evidence + self.from_responses(wrapped(torch.cat([strength, support], 1), 2))

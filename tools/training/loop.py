@@ -19,7 +19,7 @@ from edgeiris.images import find_images
 from edgeiris.runtime import MODELS, thread_count
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-TRAINING_SETS = ("lamp", "interval", "iitd", "mmu1")
+TRAINING_SETS = ("lamp", "interval", "iitd", "mmu1", "utiris")
 
 
 def arguments(description: str | None, steps: int, batch: int, rate: float) -> argparse.Namespace:

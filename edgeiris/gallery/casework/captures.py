@@ -13,7 +13,7 @@ from edgeiris.errors import InvalidValueError, NoIrisError, UnknownRecordError
 from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.pictures import Picture, best_picture
 from edgeiris.images import decode_image
-from edgeiris.iris.enrolment import enroll
+from edgeiris.iris.enrolment import enroll, with_image
 from edgeiris.iris.segmentation import Segmentation, segment
 from edgeiris.iris.template import Template
 from edgeiris.records.events import IMPORTED_RECONSTRUCTION, Capture, Correction
@@ -91,6 +91,14 @@ class StoredCapture:
         return enroll(
             self.original, spectrum=capture.spectrum, origin=capture.origin, hours_since_death=hours, segmentation=found
         ).to_bytes()
+
+    @cached_property
+    def with_image(self) -> Template | None:
+        """Its template, ready for the second look. None until the original has arrived."""
+        if self.template and self.ledger.has_attachment(self.record.id):
+            with suppress(NoIrisError, InvalidValueError):
+                return with_image(self.template, self.original, self.segmentation) if self.segmentation else None
+        return None
 
     @cached_property
     def corrected(self) -> Segmentation | None:

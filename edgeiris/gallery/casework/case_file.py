@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from edgeiris.cases.case import Case, CaseId, Filed
 from edgeiris.cases.casebook import Casebook
-from edgeiris.cases.reference import compared_bodies
+from edgeiris.cases.scoring import Scorer
 from edgeiris.cases.sheet import Sheet, in_words
-from edgeiris.cases.visits import Eye, Standing, compared
+from edgeiris.cases.visits import Eye, Standing
 from edgeiris.gallery.casework.captures import StoredCapture
 from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.examining import is_requested
@@ -179,20 +179,21 @@ def _candidates(cases: Cases, book: Casebook, case: Case) -> dict[CaseId | str, 
     found = cases.ledger.db.execute(both_ways.order_by("distance", "comparisons").limit(20 * CANDIDATES)).all()
     theirs = cases.book(cases.keys_of({row[1] for row in found}).values())
     rows: dict[CaseId | str, dict[CaseId | str, CandidateRow]] = {}
+    scorer = Scorer([*book.in_force, *theirs.in_force], book.calibration)
     listed: Counter[object] = Counter()
     for mine, other, _, comparisons in found:
         a, b = book.filed[mine], theirs.filed.get(other)
         if not b or b.case.id == case.id or b.party in rows.get(a.party, ()):
             continue
         eyes = book.captures[mine][1], theirs.captures[other][1]
-        result = compared(
-            eyes[0].searched, eyes[1].searched, book.calibration, book.search_size(mine, other) or comparisons
-        )
+        result = scorer.pair(*eyes, book.search_size(mine, other) or comparisons)
         if result and listed[a.party, b.case.origin] < CANDIDATES:
             listed[a.party, b.case.origin] += 1
             verdict = result.verdict
-            if verdict == "conflict" and compared_bodies(_eyes(a), _eyes(b), book.calibration).verdict != verdict:
+            if verdict == "conflict" and scorer.bodies(_eyes(a), _eyes(b)).verdict != verdict:
                 verdict = "inconclusive"
+            if verdict != "consistent" and book.are_one(mine, other):  # By both eyes together.
+                verdict = "consistent"
             sides = eyes[0].side, eyes[1].side
             row = CandidateRow(b.case.origin, b.name, b.case.number, mine, other, sides, result, verdict)
             rows.setdefault(a.party, {})[b.party] = row

@@ -125,7 +125,7 @@ def _is_for_kits(ledger: Ledger, fact: Fact) -> bool:
             return event.origin == "postmortem"
         case events.Correction():
             return any(_is_for_kits(ledger, Fact.of(capture)) for capture in ledger.many([fact.about or ""]))
-        case events.Match():
+        case events.Match() | events.SecondLook():
             return event.other_origin == "postmortem"
         case events.Opinion():
             return event.other_origin == "postmortem" and event.stage == "decision"

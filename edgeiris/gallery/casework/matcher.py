@@ -10,22 +10,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from edgeiris.cases.irises import Hits
 from edgeiris.errors import FormatError
 from edgeiris.files import sole_holder
 from edgeiris.gallery.casework import deriving
 from edgeiris.gallery.casework.cases import Cases
-from edgeiris.gallery.casework.tables import candidates, eyes
+from edgeiris.gallery.casework.hits import Found, keep, weigh
+from edgeiris.gallery.casework.tables import eyes
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.iris.index import Candidate, Index
 from edgeiris.iris.template import Origin, Template
-from edgeiris.records.database import count, insert_new
+from edgeiris.records.database import count
 from edgeiris.records.events import Capture, Correction
 from edgeiris.records.store import Ledger, Store
 
 log = logging.getLogger(__name__)
-KEPT_CANDIDATES = 5  # For each template and collection, beyond those that are `consistent`.
-MAX_CANDIDATES = 50
 BATCH = 64  # Records to enter at once. A person's correction waits for at most the searches of one batch.
 STEP_SECONDS, SAVE_SECONDS = 0.05, 30
 ORIGINS: tuple[Origin, Origin] = ("postmortem", "living")
@@ -75,9 +73,11 @@ class Matcher:
         elif rows:
             rows, hits = self._search(rows, templates)  # Outside any transaction, so that receipts need not wait.
             if searched := [row.serial for row in rows if row.unsearched]:
+                with self._store.reading() as ledger:
+                    weighed = weigh(Cases(ledger, self._gallery.calibration), hits)
                 with self._writing() as cases:
                     cases.ledger.db.execute(eyes.update().where(eyes.c.serial.in_(searched)).values(unsearched=False))
-                    keep_hits(cases, hits)
+                    keep(cases, weighed)
             self._serial = rows[-1].serial
             if time.monotonic() > self._saved + SAVE_SECONDS or any(not row.key for row in rows):  # Erased.
                 self.save()
@@ -113,7 +113,7 @@ class Matcher:
         for index in self._indexes.values():
             index.forget(capture)
 
-    def _search(self, rows: Sequence[Row], templates: Mapping[str, Template]) -> tuple[list[Row], Hits]:
+    def _search(self, rows: Sequence[Row], templates: Mapping[str, Template]) -> tuple[list[Row], Found]:
         """Returns the rows that there was time for, and what they hit."""
         done, hits, stop = [], {}, time.monotonic() + STEP_SECONDS
         for row in rows:
@@ -128,15 +128,10 @@ class Matcher:
         return done, hits
 
     def _closest(self, template: Template, origin: Origin) -> list[Candidate]:
-        closest: list[Candidate] = []
-        if template.encoder == self._gallery.calibration.encoder:
-            # The living are never searched against each other.
-            for among in ORIGINS if origin == "postmortem" else ORIGINS[:1]:
-                found = self._indexes[among].search(template, KEPT_CANDIDATES)
-                if len(found) == KEPT_CANDIDATES and found[-1].verdict == "consistent":
-                    found = self._indexes[among].search(template, MAX_CANDIDATES)
-                closest += found
-        return closest
+        if template.encoder != self._gallery.calibration.encoder:
+            return []
+        among = ORIGINS if origin == "postmortem" else ORIGINS[:1]  # The living are never searched against each other.
+        return [found for collection in among for found in self._indexes[collection].closest(template)]
 
 
 def templates_of(ledger: Ledger, rows: Sequence[Row]) -> dict[str, Template]:
@@ -147,21 +142,3 @@ def templates_of(ledger: Ledger, rows: Sequence[Row]) -> dict[str, Template]:
         for record in ledger.many(wanted)
         if isinstance(record.event, Capture | Correction) and record.event.template and (row := wanted[record.id])
     }
-
-
-def keep_hits(cases: Cases, hits: Hits) -> int:
-    """Keep what searches found as candidates, and sign the matches that are news. Returns how many those are."""
-    ledger = cases.ledger
-    keys = cases.keys_of({*hits, *(hit.key for found in hits.values() for hit in found)})
-    # A missing person may bear the number of a body, so the keys alone cannot tell which are of one case.
-    pairs = [(probe, hit) for probe, found in hits.items() for hit in found if keys.get(probe) and keys.get(hit.key)]
-    rows = [
-        {"probe": probe, "candidate": c.key, "verdict": c.verdict, "distance": c.distance, "comparisons": c.comparisons}
-        for probe, c in pairs
-    ]
-    insert_new(ledger.db, candidates, rows)
-    deriving.note_change(ledger)
-    matching = {keys[capture] for probe, hit in pairs if hit.verdict == "consistent" for capture in (probe, hit.key)}
-    if news := cases.book(matching).unrecorded(hits):
-        deriving.enter(cases, [ledger.write(match) for match in news])
-    return len(news)

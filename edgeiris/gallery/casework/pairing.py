@@ -2,28 +2,21 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import sqlalchemy as sa
 
 from edgeiris.arrays import Image
-from edgeiris.cases.visits import compared
-from edgeiris.errors import UnknownRecordError
+from edgeiris.gallery.casework.alignment import Aligned, Stretch
 from edgeiris.gallery.casework.captures import StoredCapture
 from edgeiris.gallery.casework.case_file import CaptureCard, Line
 from edgeiris.gallery.casework.examining import opinions
 from edgeiris.gallery.casework.tables import candidates, eyes
 from edgeiris.iris.contour import Contour, even_angles
-from edgeiris.iris.sampling import Pyramid, grid
-from edgeiris.iris.template import COLUMNS
-from edgeiris.iris.unwrap import rubber_sheet
+from edgeiris.iris.sampling import grid
 from edgeiris.iris.verdicts import Result
 from edgeiris.records.database import count
 
-STRIP_SHAPE = (128, 1024)
 HANDLES = 8
-# Blue and orange, which colour-blind examiners can tell apart. In BGR.
-AGREE, DIFFER, UNSHARED = np.array([178, 114, 0]), np.array([0, 159, 230]), np.array([225, 225, 225])
 
 
 @dataclass(frozen=True)
@@ -59,6 +52,8 @@ class Pairing:
     b: CaptureCard
     geometry: tuple[Geometry | None, Geometry | None]
     result: Result | None  # None if either has no template from the encoder in force.
+    by_both_eyes: bool  # These two fall short alone, but not together with the other two.
+    stretch: Stretch | None  # What the second look had to do.
     opinions: list[Line]
     decisions: list[Line]
     conclusion: str | None  # The latest, which a review on this page answers.
@@ -66,13 +61,15 @@ class Pairing:
 
 def pairing(a: StoredCapture, b: StoredCapture) -> Pairing:
     """All that the page shows."""
-    said = opinions(a, b)
+    said, result = opinions(a, b), result_of(a, b)
     lines = [(Line.of(a.ledger.get(g.fact.record), outdated=g.outdated), g.opinion.stage == "decision") for g in said]
     return Pairing(
         CaptureCard.of(a),
         CaptureCard.of(b),
         (Geometry.of(a), Geometry.of(b)),
-        result_of(a, b),
+        result,
+        by_both_eyes=bool(result and result.verdict != "consistent" and a.book.are_one(a.record.id, b.record.id)),
+        stretch=Aligned.of(a, b).stretch if result else None,
         opinions=[line for line, decides in lines if not decides],
         decisions=[line for line, decides in lines if decides],
         conclusion=next((given.fact.record for given in reversed(said) if given.stage == "conclusion"), None),
@@ -87,34 +84,8 @@ def result_of(a: StoredCapture, b: StoredCapture) -> Result | None:
         either = candidates.c.probe.in_(ids), candidates.c.candidate.in_(ids)
         searched = db.scalar(sa.select(sa.func.max(candidates.c.comparisons)).where(*either))
     searched = searched or count(db, eyes, eyes.c.origin == b.capture.origin)
-    return compared(a.template, b.template, a.book.calibration, max(searched, 1))
-
-
-def strip(stored: StoredCapture, turn_degrees: float) -> Image:
-    """The iris laid flat and turned back by an angle, with its contrast stretched and what is hidden darkened."""
-    if not (stored.picture and (found := stored.segmentation)):
-        raise UnknownRecordError("there is no iris to unwrap")
-    points = rubber_sheet(found, even_angles(STRIP_SHAPE[1]) + np.radians(turn_degrees), STRIP_SHAPE[0])
-    grey, visible = (
-        Pyramid(stored.picture.pixels).sample(points, found.iris.radius / 200),
-        found.visible_at(points) > 0.5,
-    )
-    low, middle, high = np.percentile(grey[visible] if visible.any() else grey, [16, 50, 84])  # Blind to glints.
-    return (np.clip(0.5 + (grey - middle) / (3 * (high - low) + 1), 0, 1) * np.where(visible, 255, 70)).astype(np.uint8)
-
-
-def agreement(a: StoredCapture, b: StoredCapture, result: Result) -> Image:
-    """Where the two codes agree, laid out as the strips are."""
-    assert a.template
-    assert b.template
-    turn = round(result.rotation_degrees * COLUMNS / 360)
-    (code, mask), (other_code, other_mask) = a.template.planes, np.roll(b.template.planes, -turn, axis=2)
-    shared = (mask & other_mask).reshape(4, -1, COLUMNS)  # Four wavelets to each ring.
-    same = ((code == other_code).reshape(shared.shape) & shared).sum(axis=0) / np.maximum(shared.sum(axis=0), 1)
-    colours = np.where(shared.any(axis=0)[..., None], DIFFER + same[..., None] * (AGREE - DIFFER), UNSHARED)
-    return np.asarray(
-        cv2.resize(colours.astype(np.uint8), STRIP_SHAPE[::-1], interpolation=cv2.INTER_NEAREST), np.uint8
-    )
+    a.book.scorer.look_again(a.eye, b.eye, lambda eye: (a if eye is a.eye else b).with_image)
+    return a.book.scorer.pair(a.eye, b.eye, max(searched, 1))
 
 
 def hidden_layer(stored: StoredCapture) -> Image:

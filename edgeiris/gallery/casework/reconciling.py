@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from edgeiris.cases.groups import Groups
 from edgeiris.gallery.casework import deriving
 from edgeiris.gallery.casework.cases import Cases
-from edgeiris.gallery.casework.matcher import keep_hits, templates_of
+from edgeiris.gallery.casework.hits import keep, weigh
+from edgeiris.gallery.casework.matcher import templates_of
 from edgeiris.gallery.casework.tables import eyes, mentions
 from edgeiris.gallery.folder import GalleryFolder
 from edgeiris.iris.index import Candidate, Index
@@ -48,18 +49,21 @@ class Reconciliation:
         self._judge_again()
         hits: dict[str, list[Candidate]] = defaultdict(list)
         consistent, new, tied = 0, 0, Groups()
-        for probe, hit in self._dead.consistent_pairs(progress=progress):
-            consistent += 1
+        for probe, hit in self._dead.near_pairs(progress=progress):
+            consistent += hit.verdict == "consistent"
             if not tied.together(probe, hit.key):  # One iris under N numbers is N - 1 matches, not N squared.
-                tied.tie(probe, hit.key)
                 hits[probe].append(hit)
-        for probe, hit in self._dead.consistent_pairs(self._living, progress):
-            consistent += 1
+            if hit.verdict == "consistent":
+                tied.tie(probe, hit.key)
+        for probe, hit in self._dead.near_pairs(self._living, progress):
+            consistent += hit.verdict == "consistent"
             hits[probe].append(hit)
         for some in batches(hits.items(), BATCH):
+            with self._store.reading() as ledger:
+                weighed = weigh(Cases(ledger, self._calibration), dict(some))
             with self._store.writing() as ledger:
                 deriving.take_turn(ledger)
-                new += keep_hits(Cases(ledger, self._calibration), dict(some))
+                new += keep(Cases(ledger, self._calibration), weighed)
         return Reconciled(self.pairs, consistent, new)
 
     def _judge_again(self) -> None:

@@ -63,6 +63,7 @@ candidates = Table(
     Column("probe", ID, primary_key=True),
     Column("candidate", ID, primary_key=True, index=True),
     Column("verdict", String, nullable=False),
+    Column("near_miss", Boolean, nullable=False),  # An image or the other eye might make it `consistent`.
     Column("distance", Float, nullable=False),
     Column("comparisons", Integer, nullable=False),
 )

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.findings import Finding, Kind
-from edgeiris.cases.visits import compared
 from edgeiris.gallery.casework.tables import findings
 from edgeiris.iris.template import Origin
 from edgeiris.records.store import Ledger
@@ -38,8 +37,8 @@ class Task:
         """Of a finding in this book."""
         first, other, result = finding.cases[0], finding.cases[1] if finding.cases[1:] else None, None
         if finding.pair:
-            a, b = (book.captures[capture][1].template for capture in finding.pair)
-            result = compared(a, b, book.calibration)
+            a, b = (book.captures[capture][1] for capture in finding.pair)
+            result = book.scorer.pair(a, b)
         return cls(
             finding.code,
             finding.kind,

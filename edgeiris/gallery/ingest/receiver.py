@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from edgeiris.errors import FormatError
 from edgeiris.gallery.admin import erasure
+from edgeiris.gallery.casework.hits import note_images
 from edgeiris.gallery.folder import GalleryFolder, Kit
 from edgeiris.gallery.ingest import quarantine
 from edgeiris.gallery.ingest.chunks import assemble, keep_chunk
@@ -66,6 +67,7 @@ class Receiver:
                 except FormatError as error:
                     quarantine.reject(ledger, name, payload, str(error))
                     answer.rejected += 1
+            note_images(ledger, [record.hex() for record in answer.attachments])
             if answer.records or answer.attachments:
                 self._serial += 1
                 upsert(ledger.db, runs, run=self._run, serial=self._serial)

@@ -2,12 +2,15 @@
 
 from typing import Annotated
 
+import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from edgeiris.arrays import Image
 from edgeiris.errors import UnknownRecordError
 from edgeiris.gallery.casework import pairing
+from edgeiris.gallery.casework.alignment import Aligned, turned_strip
 from edgeiris.gallery.casework.captures import StoredCapture
+from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.workbench.access import Anyone, Examiner
 from edgeiris.images import RECONSTRUCTION_NOTE, encode_png
 from edgeiris.iris.overlay import small_overlay
@@ -49,7 +52,7 @@ def outlined(caller: Anyone, capture: str) -> Response:
 def strip(caller: Anyone, capture: str, turn: Annotated[float, Query(ge=-360, le=360)] = 0) -> Response:
     """The iris unwrapped, starting `turn` degrees clockwise from the image's right."""
     with caller.site.reading() as cases:
-        response = _png(pairing.strip(stored := StoredCapture.of(cases, capture), turn))
+        response = _png(turned_strip(stored := StoredCapture.of(cases, capture), turn))
     caller.log("viewed an image", stored.record.id)
     return response
 
@@ -65,7 +68,25 @@ def hidden(caller: Examiner, capture: str) -> Response:
 def agreement(caller: Anyone, a: str, b: str) -> Response:
     """Blue where the two codes agree, orange where they differ, and grey where either is masked."""
     with caller.site.reading() as cases:
-        one, other = StoredCapture.several(cases, a, b)
-        if not (result := pairing.result_of(one, other)):
-            raise UnknownRecordError("these two have no templates that can be compared")
-        return _png(pairing.agreement(one, other, result))
+        return _png(_aligned(cases, a, b).agreement())
+
+
+@router.get("/pairs/{a}/{b}/aligned.png")
+def aligned(caller: Anyone, a: str, b: str) -> Response:
+    """Both irises unwrapped, and then the one that the second look stretched again, under the mesh that shows how."""
+    with caller.site.reading() as cases:
+        found = _aligned(cases, a, b)
+        strips = [
+            np.dstack([found.strip(found.fixed)] * 3),
+            found.strip(found.moved),
+            found.strip(found.moved, mesh=True),
+        ]
+    caller.log("viewed a pair", found.fixed.record.id, found.moved.record.id)
+    return _png(np.vstack([np.pad(strip, ((0, 4), (0, 0), (0, 0)), constant_values=255) for strip in strips]))
+
+
+def _aligned(cases: Cases, a: str, b: str) -> Aligned:
+    one, other = StoredCapture.several(cases, a, b)
+    if not pairing.result_of(one, other):
+        raise UnknownRecordError("these two have no templates that can be compared")
+    return Aligned.of(one, other)

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.searches import Hit
 from edgeiris.cases.visits import Visit, visit_code
 from edgeiris.iris.bodies import SIDES, Side
+from edgeiris.iris.template import Template
 from edgeiris.records.events import OnFile, Purpose, VisitEvent
 
 
 @dataclass
 class InHand:
-    """All of it can be read back from the visit's records, so a restart loses nothing that was saved."""
+    """A restart reads it back from the visit's records."""
 
     kit: str
     body: str
@@ -26,6 +28,8 @@ class InHand:
     noted: set[Side] = field(default_factory=set)  # Captured, or recorded as missing.
     retaken: set[Side] = field(default_factory=set)
     seen: bool = False  # An iris has been captured in this sitting.
+    fresh: dict[str, Template] = field(default_factory=dict)  # By capture, with their images for the second look.
+    hits: list[Hit] = field(default_factory=list)  # Of those, since two near misses may add up.
 
     @classmethod
     def resuming(cls, visit: Visit, purpose: Purpose) -> Self:

@@ -8,9 +8,10 @@ from edgeiris.cases.case import Case
 from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.facts import Fact, gather
 from edgeiris.cases.numbers import key_of, likeness_of, suggestion
+from edgeiris.cases.searches import Hit, near_hits
 from edgeiris.errors import FormatError, UnknownRecordError
 from edgeiris.iris.calibration import Calibration
-from edgeiris.iris.index import Candidate, Index
+from edgeiris.iris.index import Index
 from edgeiris.iris.template import Template
 from edgeiris.kit.uplink import feed
 from edgeiris.records.events import Capture, Correction, HoursCorrection, Void, Withdrawal
@@ -18,7 +19,6 @@ from edgeiris.records.schema import records
 from edgeiris.records.store import Store
 
 log = logging.getLogger(__name__)
-SEARCH_DEPTH = 20
 
 
 class KnownCases:
@@ -72,11 +72,9 @@ class KnownCases:
         book = self.book(*alike)
         return list(dict.fromkeys(case.number for case in map(book.case, alike) if case and case.live))
 
-    def search(self, template: Template) -> list[Candidate]:
-        """The captures that are `consistent` with this."""
-        if template.encoder != self.calibration.encoder:
-            return []
-        return [found for found in self._index.search(template, SEARCH_DEPTH) if found.verdict == "consistent"]
+    def search(self, capture: str, template: Template) -> list[Hit]:
+        """The captures that are `consistent` with one, or nearly."""
+        return near_hits(capture, self._index.closest(template)) if template.encoder == self.calibration.encoder else []
 
     def numbers_of(self, captures: Collection[str]) -> set[str]:
         """That these were made under."""

@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import get_args
@@ -12,14 +12,15 @@ import sqlalchemy as sa
 
 from edgeiris.cases.casebook import Casebook
 from edgeiris.cases.facts import Fact
-from edgeiris.cases.irises import Hits
 from edgeiris.cases.mends import Mend, event_for
-from edgeiris.cases.visits import Eye, compared, seen_before
+from edgeiris.cases.searches import Hit, unrecorded
+from edgeiris.cases.visits import Eye, side_seen_before
 from edgeiris.errors import InvalidValueError, StorageError
 from edgeiris.images import encode_png
 from edgeiris.iris.bodies import Side, other_side
 from edgeiris.iris.calibration import Calibration
 from edgeiris.iris.template import Template
+from edgeiris.iris.verdicts import compare
 from edgeiris.kit.capture.in_hand import InHand
 from edgeiris.kit.capture.known_cases import KnownCases
 from edgeiris.kit.capture.results import Result, result_of
@@ -78,8 +79,8 @@ class Recorder:
         original = frame.file or encode_png(frame.pixels)
         self._check_room(len(original))
         with self._writing(context) as writer:
-            hits = self.known.search(template) if template else []
-            book = self.known.book(hand.body, *self.known.numbers_of([hit.key for hit in hits]))
+            found = self.known.search("", template) if template else []
+            book = self.known.book(hand.body, *self.known.numbers_of([hit.other for hit in hand.hits + found]))
             visit, on_file = hand.visit_in(book), hand.on_file_in(book)
             side = self._side_of(template, asked, visit.eyes if visit else [], retake=asked in hand.retaken)
             event = Capture(
@@ -101,8 +102,10 @@ class Recorder:
             writer.ledger.defer(record)
             if frame.camera_template:
                 writer.write(CameraTemplate(), about=record.id, attachment=frame.camera_template)
-            book = writer.note_matches(book, {record.id: hits})
-        hand.on_file = on_file
+            hits = hand.hits + [hit._replace(probe=record.id) for hit in found]
+            fresh = hand.fresh | ({record.id: template} if template else {})
+            book = writer.note_news(book, [record.id], hits, fresh)
+        hand.on_file, hand.hits, hand.fresh = on_file, hits, fresh
         return Saved(record.id, side, template is not None, book)
 
     def note_missing(self, hand: InHand, side: Side, reason: str, context: Context) -> None:
@@ -128,11 +131,10 @@ class Recorder:
             event = event_for(mend, before, self.known.case_in(before, mend.body), context.operator)
             writer.write(event)
             book = before.including(writer.written)
-            hits = {
-                eye.capture: self.known.search(eye.searched) for eye in book.changed_since(before.marks) if eye.searched
-            }
-            found = self.known.numbers_of([hit.key for some in hits.values() for hit in some])
-            return writer.written[0], writer.note_matches(self.known.book(*mend.numbers, *found), hits)
+            changed = {eye.capture: eye.searched for eye in book.changed_since(before.marks) if eye.searched}
+            hits = [hit for capture, template in changed.items() for hit in self.known.search(capture, template)]
+            book = self.known.book(*mend.numbers, *self.known.numbers_of([hit.other for hit in hits]))
+            return writer.written[0], writer.note_news(book, changed, hits, {})
 
     def latest(self, events: object) -> Fact | None:
         """This kit's last record of a union of kinds."""
@@ -165,13 +167,12 @@ class Recorder:
     def _side_of(self, template: Template | None, asked: Side, earlier: list[Eye], *, retake: bool) -> Side:
         """The operator may show the last eye again, or go on to the next although a retake was asked for."""
         calibration = self.known.calibration
-        if same := seen_before(template, earlier, calibration):
-            return same.side or asked
+        if side := side_seen_before(template, earlier, calibration):
+            return side
         if retake and template and earlier and all(eye.side == asked for eye in earlier):
             # Minutes apart, so decay cannot explain a difference.
-            fresh = replace(template, hours_since_death=0)
-            results = [compared(fresh, eye.at(0).template, calibration) for eye in earlier]
-            if all(result and result.verdict == "conflict" for result in results):
+            fresh, others = replace(template, hours_since_death=0), [eye.at(0).template for eye in earlier]
+            if all(t and compare(fresh, t, calibration=calibration).verdict == "conflict" for t in others):
                 return other_side(asked)
         return asked
 
@@ -205,10 +206,12 @@ class _Writer:
         self.written.append(Fact.of(record))
         return record
 
-    def note_matches(self, book: Casebook, hits: Hits) -> Casebook:
+    def note_news(
+        self, book: Casebook, searched: Iterable[str], hits: list[Hit], fresh: Mapping[str, Template]
+    ) -> Casebook:
         """Returns the book with all that has been written."""
         book = book.including(self.written)
-        matches = book.unrecorded(hits)
-        for match in matches:
-            self.write(match)
-        return book.including(self.written) if matches else book
+        news = unrecorded(book, searched, hits, lambda eye: fresh.get(eye.capture))
+        for event in news:
+            self.write(event)
+        return book.including(self.written) if news else book

@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from edgeiris.iris.matching import WORDS, match, rotations
+from edgeiris.iris.enrolment import encoder_version
+from edgeiris.iris.index import Index
+from edgeiris.iris.lens import wears_lens
+from edgeiris.iris.matching import rotations, screen
 from edgeiris.iris.segmentation import GLANCE_SHAPE
-from edgeiris.iris.unwrap import STRIP_SHAPE
+from edgeiris.iris.template import BITS_BYTES, Template, Unwrapped
+from edgeiris.iris.unwrap import STRIP_SHAPE, Strip
 from edgeiris.runtime import run_model, run_segmenter
 
 
 def warm_up() -> None:
     """Raises `ModelError` if a model has rotted."""
-    strip, codes = np.ones((1, 1, *STRIP_SHAPE), np.float32), np.zeros((1, 2, WORDS), np.uint64)
+    plane, bits, index = np.ones(STRIP_SHAPE, np.float32), bytes(BITS_BYTES), Index()
     run_segmenter(np.zeros((1, 1, *GLANCE_SHAPE), np.float32))
-    run_model("encoder.onnx", grey=strip, visibility=strip)
-    match(rotations(np.frombuffer(codes.tobytes(), np.uint64).reshape(2, -1)), codes, np.zeros(1, np.intp))
+    run_model("encoder.onnx", grey=plane[None, None], visibility=plane[None, None])
+    wears_lens(Strip(plane, plane))
+    blank = Template(bits, encoder_version(), 0, 0, unwrapped=Unwrapped(bits, np.array([plane, plane])))
+    index.add("", blank)
+    index.search(blank)
+    screen(rotations(blank.words), blank.words[None].copy())

@@ -70,6 +70,7 @@ def upgrade() -> None:
         sa.Column("probe", record, primary_key=True),
         sa.Column("candidate", record, primary_key=True, index=True),
         sa.Column("verdict", sa.String, nullable=False),
+        sa.Column("near_miss", sa.Boolean, nullable=False),
         sa.Column("distance", sa.Float, nullable=False),
         sa.Column("comparisons", sa.Integer, nullable=False),
     )

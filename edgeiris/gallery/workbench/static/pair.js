@@ -8,7 +8,8 @@ function draw() {
   const filter = `brightness(${controls.brightness.value}) contrast(${controls.contrast.value})`;
   for (const view of viewers) {
     const second = view.canvas.closest("article").previousElementSibling;
-    view.draw({ zoom: controls.zoom.valueAsNumber, pan, filter, turn: second && controls.aligned.checked ? Number(form.dataset.turn) : 0 });
+    const alignment = second && controls.aligned.checked && { turn: Number(form.dataset.turn), mirrored: "mirrored" in form.dataset };
+    view.draw({ zoom: controls.zoom.valueAsNumber, pan, filter, ...alignment });
     if (controls.outlines.checked && view.geometry.found) [view.geometry.pupil, view.geometry.iris].forEach(view.outline);
   }
 }
