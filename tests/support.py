@@ -19,6 +19,7 @@ import edgeiris
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.devices.sensor import Frame
 from edgeiris.synthetic import Conditions, capture
+from tools.warps import dilated
 
 ROOT = Path(__file__).parent.parent
 FRESH = {"spectrum": "nir", "origin": "postmortem", "hours_since_death": 10}
@@ -36,6 +37,12 @@ def eye(identity, seed=0):
 @cache
 def template(identity, seed=0):
     return edgeiris.enroll(eye(identity, seed), **FRESH)
+
+
+def stretched(identity, power):
+    """With a wider pupil, which the iris follows less evenly the further the power is from 1."""
+    found = edgeiris.segment(eye(identity, 1))
+    return dilated(eye(identity, 1), found, found.dilation + 0.1, power)
 
 
 @cache

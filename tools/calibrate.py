@@ -32,6 +32,7 @@ POLICY = {
     "conflict_hours": 46,
 }
 SHORT_SHARE = 0.2  # Of the pairs, which get the second look. The tail comes from far fewer.
+COMPARED_AT = 1e-3  # The rarest rate that the smallest camera can show.
 ONE_EYE_SCORE = 14  # Two folders whose typical score is this high hold one eye under two labels.
 
 
@@ -55,16 +56,19 @@ def strangers_in(captures: Sequence[Capture]) -> Floats:
 
 
 def fitted(strangers: Iterable[Floats]) -> Calibration:
-    """The policy, with the tail of these scores."""
+    """The policy, with the tail of all these cameras' scores, raised to where the worst camera's lies."""
     unfitted = {"pairs": 1, "tail_score": 0, "tail_rate": 0.5, "score_per_decade": 1, "highest_score": 0}
     base = msgspec.convert({"encoder": encoder_version()} | unfitted | POLICY, Calibration)
-    return fit_tail(np.concatenate(list(strangers)), base)
+    pooled = np.concatenate(cameras := list(strangers))
+    levels = [float(np.quantile(scores, 1 - COMPARED_AT)) for scores in (pooled, *cameras)]
+    fit = fit_tail(pooled, base)
+    return msgspec.structs.replace(fit, tail_score=round(fit.tail_score + max(levels) - levels[0], 3))
 
 
 def check_left_out(data: Path, trained: Mapping[str, Floats]) -> None:
     """Print how each camera's `val` strangers fare under a calibration that never saw that camera."""
     print("set, pairs, how many times as often as claimed they pass 1e-3 and 1e-4, highest score, threshold")
-    for name in SETS:
+    for name in (name for name in SETS if (data / "images" / name / "val").is_dir()):
         paths = track(find_images(data / "images" / name / "val"), name)
         scores = truly_different(all_pairs([Sample(path, path.parent.name).enrolled() for path in paths], 1))
         without = fitted(theirs for other, theirs in trained.items() if other != name)

@@ -147,7 +147,7 @@ def _lightened(view: Image) -> Image:
     if iris >= DARK_IRIS:
         return view
     pupil = min(np.quantile(view[_DISC], 0.05), iris - 4)
-    return cv2.LUT(view, np.interp(range(256), [pupil - 8, pupil, iris, iris + 40, 255], TONES).astype(np.uint8))
+    return np.interp(range(256), [pupil - 8, pupil, iris, iris + 40, 255], TONES).astype(np.uint8)[view]
 
 
 def _faced(pyramid: Pyramid, found: Segmentation) -> Segmentation:

@@ -8,7 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from edgeiris.iris.template import pack_planes
+from edgeiris import compare
+from edgeiris.iris.template import COLUMNS, ROWS, pack_planes
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.devices.sensor import Frame
 from tests.support import template
@@ -37,6 +38,15 @@ def made_up(person, side, seed=0, *, poor=False):
     wrong = np.random.default_rng([person, side == "left", 1 + seed]).random(code.shape) < (0.5 if poor else 0.1)
     made = replace(template(1), bits=pack_planes(np.stack([iris ^ wrong, mask])), clarity=0 if poor else 60)
     return MadeUp(Frame(np.zeros((8, 8), np.uint8), "made up", "nir", file=b"frame"), made=made)
+
+
+@cache
+def faint(person, side):
+    """Strangers come this close a few times in a million, which is too often for one eye alone."""
+    good, noise = made_up(person, side), np.random.default_rng([person, side == "left", 0, 1]).random((ROWS, COLUMNS))
+    code, mask = good.made.planes
+    tries = (replace(good.made, bits=pack_planes(np.stack([code ^ (noise < n / 500), mask]))) for n in range(250))
+    return replace(good, made=next(made for made in tries if compare(made, good.made).false_match_chance > 1e-6))
 
 
 def plain(number):

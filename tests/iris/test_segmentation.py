@@ -28,6 +28,16 @@ def test_contours_and_mask_fit_at_any_angle(degrees):
     assert np.abs(scene.iris.distance(found.iris.points(even_angles(64)))).mean() < 2.5
 
 
+@pytest.mark.parametrize("identity", range(1, 5))
+def test_an_iris_nearly_as_dark_as_its_pupil_is_found(identity):
+    scene = draw_eye(identity, Conditions.living(identity))
+    image, pupil = quantised(scene.pixels), scene.pupil.distance(grid(scene.pixels.shape)) < -2
+    tones = np.median(image[pupil]), np.median(image[scene.visible > 0.5])
+    found = edgeiris.segment(np.interp(image, [0, *tones, tones[1] + 40, 255], [10, 22, 32, 42, 230]).astype(np.uint8))
+    assert found.mask[pupil].mean() < 0.01
+    assert iou(found.mask, scene.visible > 0.5) > 0.8
+
+
 def test_an_oval_pupil_is_followed():
     scene = draw_eye(5, Conditions(opening=1.2, glints=0))
     stretched = cv2.resize(quantised(scene.pixels), None, fx=1.2, fy=1)

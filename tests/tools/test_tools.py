@@ -10,7 +10,7 @@ import pytest
 from edgeiris import Calibration, read_image
 from edgeiris.images import encode_png
 from tests.support import ROOT, eye, needs_module, program
-from tools.measure_recognition import SETS
+from tools.spoiled_pairs import SETS
 
 
 def tool(name, *arguments):
@@ -21,8 +21,8 @@ def tool(name, *arguments):
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     for n, part in enumerate([*(f"{name}/val" for name in SETS), "lamp/train"]):
-        for identity in (2 * n + 1, 2 * n + 2):
-            (target := folder / "images" / part / str(identity)).mkdir(parents=True)
+        for identity in range(4 * n + 1, 4 * n + (5 if n == 0 else 3)):
+            (target := folder / "images" / part / f"{(identity - 1) // 2}_{'LR'[identity % 2]}").mkdir(parents=True)
             for seed in range(2):
                 (target / f"{seed}.png").write_bytes(encode_png(eye(identity, seed)))
     return folder
@@ -30,8 +30,9 @@ def data(tmp_path_factory):
 
 def test_recognition_is_measured(data):
     figures = json.loads("{" + tool("measure_recognition", data).partition("{")[2])
-    assert figures["postmortem"]["against the living"] == {"inconclusive": 80}
-    assert [figures[name]["same eye, defaults"] for name in SETS] == [{"consistent": 2}] * 6
+    assert figures["postmortem"]["against the living"].keys() == {"inconclusive", "scores"}
+    assert [figures[name]["same eye"] for name in SETS] == [{"consistent": 4}] + [{"consistent": 2}] * 6
+    assert figures["lamp"]["same body, among a million"] == {"consistent": 2}
 
 
 def test_screening_is_measured(data):
@@ -41,7 +42,7 @@ def test_screening_is_measured(data):
 
 
 def test_the_codec_is_measured(data, tmp_path):
-    told = tool("measure_codec", data / "images/lamp/val/1", tmp_path, "--codecs", "JPEG", "--bpp", 0.3)
+    told = tool("measure_codec", data / "images/lamp/val/0_R", tmp_path, "--codecs", "JPEG", "--bpp", 0.3)
     ours, jpeg, *_ = (json.loads(line) for line in told.splitlines() if line.startswith("{"))
     assert ours["Iris PSNR (dB)"] > jpeg["Iris PSNR (dB)"]
     drawn = {path.name: read_image(path).std() > 10 for path in tmp_path.iterdir()}

@@ -11,6 +11,8 @@ from edgeiris import runtime
 from edgeiris.codec.model import packaged_models
 from tests.support import ROOT, needs_module
 
+STRIP = {"grey": (32, 256), "visibility": (32, 256)}
+
 
 def train(name, folder, *options):
     needs_module("torch")
@@ -27,7 +29,14 @@ def signature(path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "synthetic", "prefix"),
-    [("segmenter", 2, "segmenter"), ("encoder", 15, "encoder"), ("codec", 2, "dsslic-1/"), ("eoic", 2, "eoic/")],
+    [
+        ("segmenter", 2, "segmenter"),
+        ("encoder", 15, "encoder"),
+        ("probe", 15, "probe"),
+        ("lens", 15, "lens"),
+        ("codec", 2, "dsslic-1/"),
+        ("eoic", 2, "eoic/"),
+    ],
 )
 def test_a_network_trains_from_scratch(tmp_path, name, synthetic, prefix):
     written = train(name, tmp_path, "--steps", 2, "--batch", 8, "--synthetic", synthetic)
@@ -39,7 +48,7 @@ def test_a_network_trains_from_scratch(tmp_path, name, synthetic, prefix):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "shapes"), [("segmenter", {"view": (128, 160)}), ("encoder", {"grey": (32, 256), "visibility": (32, 256)})]
+    ("name", "shapes"), [("segmenter", {"view": (128, 160)}), ("encoder", STRIP), ("probe", STRIP), ("lens", STRIP)]
 )
 def test_the_checkpoint_is_the_packaged_network(tmp_path, name, shapes):
     train(name, tmp_path, "--steps", 0, "--synthetic", 0, "--start", ROOT / f"tools/checkpoints/{name}.pt")
