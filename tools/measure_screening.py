@@ -1,4 +1,4 @@
-"""Check that screening loses nothing: the `val` templates, hidden among a million strangers made from `train`."""
+"""Count what a large search loses: the `val` templates, hidden among a million strangers made from `train`."""
 
 import argparse
 import json
@@ -9,12 +9,9 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
-from edgeiris import Index, NoIrisError, enroll, read_image
+from edgeiris import Index, NoIrisError, compare, enroll, read_image
 from edgeiris.images import find_images
-from edgeiris.iris.calibration import packaged_calibration
-from edgeiris.iris.index import SCREEN_FROM, SCREEN_SCORE, has_broad_bits
-from edgeiris.iris.matching import match, rotations, screen
-from tools.spoiled_pairs import enrol_with_spoiled_copy
+from tools.spoiled_pairs import enrol_with_spoiled_copy, stored
 from tools.strangers import strangers
 
 
@@ -45,35 +42,28 @@ def main() -> None:
     dead = [capture for capture in captures if capture.eye.startswith("postmortem")]
     for capture in track(dead + captures[:: options.every], "Searching"):
         group = "post-mortem" if capture in dead else "living"
-        for kind, probe in ((group, capture.clean), (capture.spoiler, capture.spoiled)):
+        mates = {
+            str(c.path): stored(c.clean) for c in captures if c.clean and c.eye == capture.eye and c is not capture
+        }
+        for kind, probe in ((group, capture.clean), ("spoiled", capture.spoiled)):
             if probe:
                 screened, exhaustive = (
                     {c.key for c in index.search(probe, 50, exhaustive=flag) if c.verdict == "consistent"}
                     for flag in (False, True)
                 )
+                one_by_one = {
+                    key
+                    for key, mate in mates.items()
+                    if compare(probe, mate, comparisons=len(index)).verdict == "consistent"
+                }
                 counts[kind].update(
                     probes=1,
-                    consistent=len(exhaustive),
-                    lost=len(exhaustive - screened),
+                    consistent=len(one_by_one),
+                    lost_by_the_short_list=len(one_by_one - exhaustive),
+                    lost_by_screening=len(one_by_one & exhaustive - screened),
                     strangers=sum(map(str.isdecimal, exhaustive)),
                 )
-
-    # The same for every pair, without the strangers: how near does a consistent one come to being screened out?
-    lowest = np.inf
-    threshold = packaged_calibration().score_at(packaged_calibration().false_match_rate / SCREEN_FROM)
-    words = np.array([capture.clean.words for capture in captures if capture.clean])
-    for probe in (t for capture in captures for t in (capture.clean, capture.spoiled) if t and has_broad_bits(t.words)):
-        turned = rotations(probe.words)
-        close = match(turned, words, np.arange(len(words)))["score"] >= threshold
-        counts["all pairs"].update(
-            consistent=int(close.sum()), lost=int(((rough := screen(turned, words[close])) < SCREEN_SCORE).sum())
-        )
-        lowest = min(lowest, rough.min(initial=np.inf))
-    print(
-        json.dumps(
-            {**counts, "lowest screening score of a consistent pair": round(float(lowest), 2), "needed": SCREEN_SCORE}
-        )
-    )
+    print(json.dumps(counts))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ that is more than the codes alone show, and everybody scores the pair by that re
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from edgeiris.cases.facts import Fact
 from edgeiris.cases.visits import Eye
@@ -27,7 +28,7 @@ class Scorer:
         self._looks: dict[tuple[str, str], Look] = {}
         self._recorded: dict[tuple[str, str], list[Look]] = {}
         for pair in (pair for fact in facts if isinstance(fact.event, SecondLook) for pair in fact.event.pairs):
-            found = Look(pair.score, pair.turn, pair.mirrored, pair.rings)
+            found = Look(pair.score, pair.turn, pair.mirrored, pair.rings, pair.lens_logit)
             self._recorded.setdefault((pair.a, pair.b), []).append(found)
 
     def pair(self, a: Eye, b: Eye, comparisons: int = 1) -> Result | None:
@@ -57,7 +58,7 @@ class Scorer:
         if a.source > b.source:
             return self.look_again(b, a, images)
         known = self.look(a, b)
-        if known.score >= self.calibration.threshold(one, other, LARGEST_SEARCH):
+        if self._is_consistent(one, other, known, LARGEST_SEARCH):
             return None
         if first := images(a):
             found = look(first, other)
@@ -65,11 +66,13 @@ class Scorer:
             found = look(one, second)
         else:
             return None
+        found = _best_of(known, found)
         # The margin keeps a second processor, which rounds otherwise, from recording the same thing again.
-        if found.score < max(known.score + 0.05, self.calibration.conflict_score):
+        closer = found.score >= max(known.score + 0.05, self.calibration.conflict_score)
+        if not closer and self._is_consistent(one, other, found) == self._is_consistent(one, other, known):
             return None
         self._looks[a.source, b.source] = found
-        return PairScore(a.source, b.source, found.score, found.turn, found.mirrored, found.rings)
+        return PairScore(a.source, b.source, found.score, found.turn, found.mirrored, found.rings, found.lens_logit)
 
     def look(self, a: Eye, b: Eye) -> Look:
         """The best that the codes show or that is on record. Both must be `comparable`."""
@@ -78,9 +81,20 @@ class Scorer:
         if (pair := (a.source, b.source)) not in self._looks:
             assert a.template
             assert b.template
-            found = look(a.template, b.template), *self._recorded.get(pair, ())
-            self._looks[pair] = max(found, key=lambda one: one.score)
+            self._looks[pair] = _best_of(look(a.template, b.template), *self._recorded.get(pair, ()))
         return self._looks[pair]
+
+    def _is_consistent(self, a: Template, b: Template, found: Look, comparisons: int = 1) -> bool:
+        return (
+            found.score >= self.calibration.threshold(a, b, comparisons)  # Spares working out why it is not.
+            and judge(a, b, found, comparisons, self.calibration).verdict == "consistent"
+        )
 
     def _usable(self, eye: Eye) -> Template | None:
         return eye.template if eye.template and eye.template.encoder == self.calibration.encoder else None
+
+
+def _best_of(*looks: Look) -> Look:
+    """One image that shows a bare eye rules out a lens on both."""
+    lens_logit = min((found.lens_logit for found in looks if found.lens_logit is not None), default=None)
+    return replace(max(looks, key=lambda found: found.score), lens_logit=lens_logit)

@@ -8,9 +8,10 @@ from typing import Literal
 
 from edgeiris.errors import InvalidValueError
 from edgeiris.iris.calibration import Calibration, packaged_calibration
+from edgeiris.iris.lens import MIN_INNER_SUPPORT
 from edgeiris.iris.looks import Look, first_look, look
 from edgeiris.iris.template import Template
-from edgeiris.iris.verdicts import MIN_INNER_SCORE, Result, Verdict, check_comparable, check_count, judge, tries
+from edgeiris.iris.verdicts import Result, Verdict, check_comparable, check_count, judge, tries
 
 Side = Literal["right", "left"]  # The subject's own.
 SIDES: tuple[Side, Side] = ("right", "left")
@@ -101,7 +102,7 @@ def _joint_rate(
     one, other = (results[pair] for pair in couple)
     if min(one.shared_bits, other.shared_bits) < calibration.min_shared_bits or one.mirrored != other.mirrored:
         return 1
-    if one.inner_score + other.inner_score < 1.7 * MIN_INNER_SCORE:
+    if one.inner_support + other.inner_support < 1.5 * MIN_INNER_SUPPORT:
         return 1
     both = math.prod(min(1, calibration.rate_at(results[i, j].score) * tries(a[i][1], b[j][1])) for i, j in couple)
     return both * (1 - math.log(both or 1))

@@ -9,7 +9,7 @@ import numpy as np
 from edgeiris.arrays import Image, Mask, median
 from edgeiris.errors import InvalidValueError, NoIrisError
 from edgeiris.images import checked_image
-from edgeiris.iris.lens import clear_zone, wears_lens
+from edgeiris.iris.lens import WORN_LOGIT, clear_zone, lens_logit
 from edgeiris.iris.segmentation import Segmentation, segment
 from edgeiris.iris.template import Origin, Spectrum, Template, Unwrapped, check_circumstances, pack_planes
 from edgeiris.iris.unwrap import Strip, unwrap
@@ -42,19 +42,20 @@ def enroll(
     found, strip = _unwrapped(image, segmentation)
     if (bits := _encoded(strip))[1].sum() < MIN_USABLE_BITS:
         raise NoIrisError("too little of the iris shows: open the lids, rinse the eye and capture again")
-    if (comparable := _comparable(found, strip)) is not strip:
+    comparable, logit = _comparable(found, strip)
+    if comparable is not strip:
         bits = _encoded(comparable)
     hours = None if hours_since_death is None else float(hours_since_death)
     circumstances = spectrum, origin, hours, found.slant.degrees > MAX_CONFLICT_DEGREES
     template = Template(
         pack_planes(bits), encoder_version(), clarity(strip), round(100 * found.dilation), *circumstances
     )
-    return _carrying(template, comparable)
+    return _carrying(template, comparable, logit)
 
 
 def with_image(template: Template, image: Image, segmentation: Segmentation | None = None) -> Template:
     """A stored template as `enroll` gave it, so that it can take the second look. Raises `NoIrisError`."""
-    return _carrying(template, _comparable(*_unwrapped(image, segmentation)))
+    return _carrying(template, *_comparable(*_unwrapped(image, segmentation)))
 
 
 def _unwrapped(image: Image, segmentation: Segmentation | None) -> tuple[Segmentation, Strip]:
@@ -65,16 +66,19 @@ def _unwrapped(image: Image, segmentation: Segmentation | None) -> tuple[Segment
     return found, unwrap(image, found)
 
 
-def _comparable(found: Segmentation, strip: Strip) -> Strip:
-    return clear_zone(strip, found.dilation) if wears_lens(strip) else strip
+def _comparable(found: Segmentation, strip: Strip) -> tuple[Strip, float]:
+    """Without what a patterned lens covers."""
+    logit = lens_logit(strip)
+    return clear_zone(strip, found.dilation) if logit > WORN_LOGIT else strip, logit
 
 
 def _encoded(strip: Strip) -> Mask:
     return np.stack(run_model("encoder.onnx", grey=strip.grey[None, None], visibility=strip.visibility[None, None])) > 0
 
 
-def _carrying(template: Template, strip: Strip) -> Template:
-    return replace(template, unwrapped=Unwrapped(template.bits, np.array([strip.grey, strip.visibility], np.float16)))
+def _carrying(template: Template, strip: Strip, logit: float) -> Template:
+    halves = np.array([strip.grey, strip.visibility], np.float16)
+    return replace(template, unwrapped=Unwrapped(template.bits, halves, logit))
 
 
 def clarity(strip: Strip) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeiris.arrays import Array
+from edgeiris.arrays import Array, Integers
 from edgeiris.iris.matching import match, rotations
 from edgeiris.iris.second_look import Probe
 from edgeiris.iris.slant import Slant
@@ -15,8 +15,6 @@ FIRST_SHARE = 0.2  # Of the first look, added to the second, so that an iris tha
 # Gain and offset, by which strangers' high scores thin out as the first look's do. A code alone gets a little less.
 FROM_IMAGE, FROM_CODE = (1.3, 0.0), (0.9, 3.8)
 MIRROR_COST = MOVE_COST = 0.6  # In score. It gives such a try a tenth of the chances of a false match.
-INNER_RINGS = 3  # A printed lens leaves these clear, unless the pupil is wide.
-_INNER_WORDS = np.repeat(np.arange(ROWS) % RINGS < INNER_RINGS, 2)
 _MOVES = (0, 1, -1)  # In rings. A pupil that changes much stretches the iris further than the second look reaches.
 _MOVED_WORDS = np.array(
     [np.arange(2 * ROWS).reshape(-1, RINGS, 2)[:, (np.arange(RINGS) + m).clip(0, RINGS - 1)].ravel() for m in _MOVES]
@@ -35,6 +33,7 @@ class Look:
     turn: float  # Columns by which the second eye is turned clockwise from the first.
     mirrored: bool = False  # The second eye matches in a mirror, and the turn is of its mirror image.
     rings: int = 0  # How many rings further out the second eye shows the same texture.
+    lens_logit: float | None = None  # Of the image that it was taken from.
 
     def from_the_other_side(self) -> "Look":
         """With the two eyes exchanged."""
@@ -59,8 +58,9 @@ def one_way(a: Template, b: Template) -> Look:
     """As they were captured."""
     if b.unwrapped and not a.unwrapped:
         return one_way(b, a).from_the_other_side()
+    lens_logit = a.unwrapped.lens_logit if a.unwrapped else None
     upright, *moved = (
-        Look(found["score"].item(), found["turn"].item(), rings=rings)
+        Look(found["score"].item(), found["turn"].item(), rings=rings, lens_logit=lens_logit)
         for rings, found in zip(_MOVES, match(rotations(a.words), _moved(b.words), np.arange(3)), strict=True)
     )
     if upright.score >= DECISIVE_SCORE:
@@ -74,7 +74,7 @@ def _second_look(a: Template, b: Template, first: Look) -> Look:
     gain, offset = FROM_IMAGE if a.unwrapped else FROM_CODE
     agreed = abs((turn - first.turn + COLUMNS / 2) % COLUMNS - COLUMNS / 2) < 2  # The first's turn is the finer.
     score = gain * (score + FIRST_SHARE * first.score) + offset - MOVE_COST * abs(first.rings)
-    return Look(score, first.turn if agreed else turn, rings=first.rings)
+    return replace(first, score=score, turn=first.turn if agreed else turn)
 
 
 def _moved(words: Array) -> Array:
@@ -127,14 +127,14 @@ def mirrored_words(words: Array) -> Array:
     return np.packbits(rows[:, ::-1, :, ::-1], axis=None, bitorder="little").view(np.uint64).reshape(words.shape)
 
 
-def count_bits(a: Template, b: Template, found: Look) -> tuple[int, int, float]:
-    """At a look's rotation: the shared bits, those that differ, and the score of the rings by the pupil alone."""
+def count_bits(a: Template, b: Template, found: Look) -> tuple[Integers, Integers]:
+    """The shared bits and those that differ, as [rotation, ring]: at a look's rotation, then the four nearest."""
     turned, (code, mask) = rotations(a.words), as_matched(b, found)
     turns = (round(found.turn) + np.array([0, -1, 1, -2, 2])) % COLUMNS
     near = turned[turns % len(turned)]
     swap = turns >= len(turned)  # Half a turn on, each row's two words change places.
     near[swap] = near[swap][..., np.arange(near.shape[-1]) ^ 1]
     both = near[:, 1] & mask
-    shared, differing = np.bitwise_count([both, both & (near[:, 0] ^ code)]).astype(int)
-    inner, wrong = shared @ _INNER_WORDS, differing @ _INNER_WORDS
-    return int(shared[0].sum()), int(differing[0].sum()), float(((inner - 2 * wrong) / np.sqrt(inner + 10)).max())
+    counts = np.bitwise_count([both, both & (near[:, 0] ^ code)]).reshape(2, len(turns), -1, RINGS, 2)
+    shared, differing = counts.sum((2, 4), dtype=int)
+    return shared, differing

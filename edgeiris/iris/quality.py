@@ -11,7 +11,7 @@ from edgeiris.images import checked_image
 from edgeiris.iris.calibration import packaged_calibration
 from edgeiris.iris.contour import even_angles
 from edgeiris.iris.enrolment import MAX_CONFLICT_DEGREES, clarity
-from edgeiris.iris.lens import wears_lens
+from edgeiris.iris.lens import WORN_LOGIT, lens_logit
 from edgeiris.iris.sampling import sample
 from edgeiris.iris.segmentation import Segmentation, segment
 from edgeiris.iris.unwrap import unwrap
@@ -85,7 +85,7 @@ def assess(image: Image, segmentation: Segmentation | None = None) -> Quality:
         margin_adequacy=100 * min(max(min(margins) / radius, 0.0), 1.0),
         sharpness=sharpness(image),
         clarity=clarity(strip),
-        patterned_lens=wears_lens(strip),
+        patterned_lens=lens_logit(strip) > WORN_LOGIT,
         slant_degrees=found.slant.degrees,
     )
 

@@ -34,6 +34,7 @@ class Unwrapped:
 
     bits: bytes
     halves: Array  # [grey and visibility, row, column], in 16 bits to save memory.
+    lens_logit: float = 0
 
     @property
     def planes(self) -> Floats:

@@ -6,11 +6,11 @@ from typing import Literal
 
 from edgeiris.errors import EncoderMismatchError, InvalidValueError
 from edgeiris.iris.calibration import Calibration, packaged_calibration
+from edgeiris.iris.lens import MIN_INNER_SUPPORT, inner_support
 from edgeiris.iris.looks import Look, best_if_slanted, count_bits, in_the_mirror, look, may_be_mirrored
 from edgeiris.iris.template import COLUMNS, ROWS, Template
 
 Verdict = Literal["consistent", "conflict", "inconclusive"]
-MIN_INNER_SCORE = 3.0
 MANY_TRIES_MARGIN = 0.8  # On `conflict_score`, for the best of many supposed slants.
 SCORE_SCALE = 2 * (ROWS * COLUMNS) ** 0.5
 
@@ -30,7 +30,7 @@ class Result:
     comparisons: int
     cross_spectrum: bool
     mirrored: bool  # It is the second eye's mirror image that is this close.
-    inner_score: float  # Of the rings by the pupil alone, which a patterned contact lens leaves clear.
+    inner_support: float  # The evidence that the match is not that of two patterned contact lenses.
 
     @property
     def score(self) -> float:
@@ -69,7 +69,8 @@ def check_comparable(template: Template, calibration: Calibration) -> None:
 
 def judge(a: Template, b: Template, found: Look, comparisons: int, calibration: Calibration) -> Result:
     """The result for a pair, given what the looks found."""
-    (shared, differing, inner), tried = count_bits(a, b, found), comparisons * tries(a, b)
+    counts, tried = count_bits(a, b, found), comparisons * tries(a, b)
+    (shared, differing), inner = (int(count[0].sum()) for count in counts), inner_support(a, b, found, *counts)
     verdict: Verdict = "inconclusive"
     if shared < calibration.min_shared_bits:
         reason = "too little of the iris shows in both captures"
@@ -77,8 +78,8 @@ def judge(a: Template, b: Template, found: Look, comparisons: int, calibration: 
         doubt = _doubt(a, b, found.score, shared, calibration)
         verdict = "inconclusive" if doubt else "conflict"
         reason = doubt or "both captures are good, and the patterns agree no more than by chance"
-    elif inner < MIN_INNER_SCORE:
-        reason = "the patterns agree only away from the pupil, as two people's patterned contact lenses would"
+    elif inner < MIN_INNER_SUPPORT:
+        reason = "the patterns agree mostly away from the pupil, as two people's patterned contact lenses would"
     else:
         verdict, reason = "consistent", f"the patterns agree far beyond chance{', with one mirrored' * found.mirrored}"
     return Result(
@@ -93,7 +94,7 @@ def judge(a: Template, b: Template, found: Look, comparisons: int, calibration: 
         comparisons=comparisons,
         cross_spectrum=bool(a.spectrum and b.spectrum and a.spectrum != b.spectrum),
         mirrored=found.mirrored,
-        inner_score=round(inner, 2),
+        inner_support=round(inner, 2),
     )
 
 

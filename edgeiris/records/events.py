@@ -141,6 +141,7 @@ class PairScore(Compact, frozen=True):
     turn: Annotated[float, Meta(ge=-1000, le=1000)]
     mirrored: bool
     rings: Annotated[int, Meta(ge=-1, le=1)]
+    lens_logit: float | None
 
 
 class SecondLook(Event, frozen=True):

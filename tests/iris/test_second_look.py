@@ -97,10 +97,17 @@ def test_a_patterned_lens_is_reported_and_its_wearer_still_matches(pattern):
 
 
 def test_a_match_that_lies_only_where_a_lens_would_is_not_enough(monkeypatch):
-    monkeypatch.setattr(enrolment, "wears_lens", lambda _: False)
+    monkeypatch.setattr(enrolment, "WORN_LOGIT", np.inf)
     results = [compare(*(enroll(under_a_lens(n, 0, pattern, 0.3)) for n in (1, 2))) for pattern in range(4)]
     assert {result.verdict for result in results} == {"inconclusive"}
     assert any("contact lenses" in result.reason for result in results)
+
+
+@pytest.mark.parametrize(("dilation", "verdict"), [(20, "consistent"), (50, "inconclusive")])
+def test_a_wide_pupil_pushes_more_rings_under_where_a_lens_would_lie(dilation, verdict):
+    one, other = (replace(made_up(n, "right").made, dilation=dilation) for n in (0, 1))
+    planes = np.where(np.arange(32)[:, None] % 8 == 0, other.planes, one.planes)
+    assert compare(one, replace(other, bits=pack_planes(planes))).verdict == verdict
 
 
 def test_two_near_misses_add_up_but_one_eye_twice_does_not():

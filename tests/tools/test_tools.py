@@ -37,8 +37,8 @@ def test_recognition_is_measured(data):
 
 def test_screening_is_measured(data):
     figures = json.loads(tool("measure_screening", data, "--strangers", 30_000).splitlines()[-1])
-    assert figures["post-mortem"] == {"probes": 4, "consistent": 4 * 2, "lost": 0, "strangers": 0}
-    assert figures["all pairs"]["lost"] == 0 < figures["all pairs"]["consistent"]
+    nothing = dict.fromkeys(("lost_by_the_short_list", "lost_by_screening", "strangers"), 0)
+    assert figures["post-mortem"] == {"probes": 4, "consistent": 4} | nothing
 
 
 def test_the_codec_is_measured(data, tmp_path):

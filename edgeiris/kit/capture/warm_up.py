@@ -4,7 +4,7 @@ import numpy as np
 
 from edgeiris.iris.enrolment import encoder_version
 from edgeiris.iris.index import Index
-from edgeiris.iris.lens import wears_lens
+from edgeiris.iris.lens import lens_logit
 from edgeiris.iris.matching import rotations, screen
 from edgeiris.iris.segmentation import GLANCE_SHAPE
 from edgeiris.iris.template import BITS_BYTES, Template, Unwrapped
@@ -17,7 +17,7 @@ def warm_up() -> None:
     plane, bits, index = np.ones(STRIP_SHAPE, np.float32), bytes(BITS_BYTES), Index()
     run_segmenter(np.zeros((1, 1, *GLANCE_SHAPE), np.float32))
     run_model("encoder.onnx", grey=plane[None, None], visibility=plane[None, None])
-    wears_lens(Strip(plane, plane))
+    lens_logit(Strip(plane, plane))
     blank = Template(bits, encoder_version(), 0, 0, unwrapped=Unwrapped(bits, np.array([plane, plane])))
     index.add("", blank)
     index.search(blank)
