@@ -58,7 +58,7 @@ def strangers_in(captures: Sequence[Capture]) -> Floats:
 def fitted(strangers: Iterable[Floats]) -> Calibration:
     """The policy, with the tail of all these cameras' scores, raised to where the worst camera's lies."""
     unfitted = {"pairs": 1, "tail_score": 0, "tail_rate": 0.5, "score_per_decade": 1, "highest_score": 0}
-    base = msgspec.convert({"encoder": encoder_version()} | unfitted | POLICY, Calibration)
+    base = msgspec.convert({"encoder": encoder_version(), "looks": 2} | unfitted | POLICY, Calibration)
     pooled = np.concatenate(cameras := list(strangers))
     levels = [float(np.quantile(scores, 1 - COMPARED_AT)) for scores in (pooled, *cameras)]
     fit = fit_tail(pooled, base)

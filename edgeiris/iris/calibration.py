@@ -4,7 +4,7 @@ import math
 import os
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 
@@ -34,14 +34,28 @@ class Calibration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     conflict_clarity: int
     conflict_dilation_gap: int
     conflict_hours: float
+    looks: Literal[1, 2] = 1  # How the scores were made. Files from before the second look do not say.
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read thresholds that were fitted to other images."""
         try:
-            return msgspec.json.decode(Path(path).read_bytes(), type=cls)
+            fitted = msgspec.json.decode(Path(path).read_bytes(), type=cls)
         except (OSError, msgspec.DecodeError) as error:
             raise InvalidValueError(f"cannot use {path} as thresholds: {error}") from error
+        return fitted if fitted.looks == 2 else fitted._no_laxer_than(packaged_calibration())
+
+    def _no_laxer_than(self, other: "Calibration") -> Self:
+        """A fit to scores of another scale may only tighten the thresholds."""
+        return msgspec.structs.replace(
+            self,
+            tail_rate=other.tail_rate,
+            tail_score=max(self.score_at(other.tail_rate), other.tail_score),
+            score_per_decade=max(self.score_per_decade, other.score_per_decade),
+            conflict_score=min(self.conflict_score, other.conflict_score),
+            conflict_dilation_gap=min(self.conflict_dilation_gap, other.conflict_dilation_gap),
+            looks=other.looks,
+        )
 
     def save(self, path: Path, *, replace: bool = False) -> None:
         """Write a file that kit and gallery can load."""

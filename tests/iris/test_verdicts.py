@@ -2,6 +2,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import edgeiris
 from edgeiris import Template, compare, compare_bodies, enroll
-from edgeiris.iris.calibration import packaged_calibration
+from edgeiris.iris.calibration import Calibration, packaged_calibration
 from edgeiris.iris.matching import SHARED_BITS_PRIOR
 from edgeiris.iris.template import pack_planes
 from edgeiris.synthetic import Conditions, capture
@@ -67,6 +68,17 @@ def test_the_threshold_tightens_with_the_gallery_and_for_dead_against_living():
     a, threshold = template(1), packaged_calibration().threshold
     assert threshold(a, a, 1) < threshold(a, a, 1000) < threshold(a, a, 10**6)
     assert threshold(a, a, 1) < threshold(a, replace(a, **LIVING), 1)
+
+
+@pytest.mark.parametrize("tail_score", [4, 9])
+def test_thresholds_fitted_to_the_released_scores_can_only_tighten(tmp_path, tail_score):
+    a, packaged = template(1), packaged_calibration()
+    released = msgspec.structs.asdict(packaged) | {"tail_score": tail_score, "conflict_hours": 12}
+    del released["looks"]
+    (tmp_path / "fit.json").write_bytes(msgspec.json.encode(released))
+    loaded = Calibration.load(tmp_path / "fit.json")
+    gain = loaded.threshold(a, a, 1000) - packaged.threshold(a, a, 1000)
+    assert (gain, loaded.conflict_hours) == (pytest.approx(max(0, tail_score - packaged.tail_score)), 12)
 
 
 def test_results_say_what_is_extrapolated_and_what_crosses_spectra():
