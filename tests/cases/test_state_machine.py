@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import tempfile
 from collections import Counter
 from itertools import count
@@ -187,19 +188,31 @@ class Mortuary(RuleBasedStateMachine):
         self.step()
         if in_hand := self.kits[place].round.progress().body:
             self.hear(place, None, in_hand, self.kits[place].scan("EI:FINISH"))
-        for _ in range(200):
-            if not (mend := self.next_mend(place, person, rng)):
-                break
-            self.mend(place, *mend)
+        self.put_right(place, person, rng)
         case = self.book(place).case(NUMBERS[person])
         if not (case and case.on_file() == "reference"):
             assert self.present(place, person, NUMBERS[person], "intake") in {Signal.TAKEN_IN, Signal.ALARM}
-            while mend := self.next_mend(place, person, rng):
-                self.mend(place, *mend)
-        assert self.present(place, person, NUMBERS[person], "release") is Signal.PASS
+            self.put_right(place, person, rng)
+        signal = self.present(place, person, NUMBERS[person], "release")
+        # Only now can the kit see that an eye which this number lacks was taken in under another.
+        if signal is Signal.ALARM and self.on_file_elsewhere(place):
+            assert self.put_right(place, person, rng, self.on_file_elsewhere(place))
+            self.put_right(place, person, rng)
+            signal = self.present(place, person, NUMBERS[person], "release")
+        assert signal is Signal.PASS
         self.tally["passed after mending"] += 1
 
-    def next_mend(self, place, person, rng):
+    def on_file_elsewhere(self, place):
+        return re.findall(r"this iris is on file as '(.+)'", "\n".join(self.kits[place].round.progress().report.lines))
+
+    def put_right(self, place, person, rng, also=()):
+        for done in range(200):
+            if not (mend := self.next_mend(place, person, rng, also)):
+                return done
+            self.mend(place, *mend)
+        raise AssertionError("the mends do not end")
+
+    def next_mend(self, place, person, rng, also):
         book = self.book(place)
         if not (case := book.case(NUMBERS[person])):
             return None
@@ -207,7 +220,11 @@ class Mortuary(RuleBasedStateMachine):
             if self.truth.mends.get(fact.record, [""])[0] == "join":
                 return "withdraw", fact.event.body, "", fact.record
         blocking = [finding for finding in book.open_findings(case) if finding.blocks]
-        for named in (case, *(other for finding in blocking for other in finding.cases)):
+        for named in (
+            case,
+            *(other for finding in blocking for other in finding.cases),
+            *filter(None, map(book.case, also)),
+        ):
             for visit in (visit for visit in named.live if visit.standing != "unplaced"):
                 seen = self.truth.visits.get(visit.code, Seen("", False))
                 first = [seen.captures[eye.capture] for eye in visit.sittings[0]] if visit.eyes else []
