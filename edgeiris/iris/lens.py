@@ -8,11 +8,12 @@ from edgeiris.iris.template import RINGS, Template
 from edgeiris.iris.unwrap import STRIP_SHAPE, Strip
 from edgeiris.runtime import run_model
 
-WORN_LOGIT, DOUBTFUL_LOGIT, BARE_LOGIT = 6.5, -3.0, -6.0
-UNSEEN_LOGIT = -4.0  # Stands in where neither image is at hand.
+WORN_LOGIT = 6.5
 CLEAR_RADIUS = 0.58  # Of the iris's radius. Prints begin at about 0.6.
 # These weights best told real pairs from strangers under one faint, drawn print.
-MIN_INNER_SUPPORT, OUTER_WEIGHT, BARE_WEIGHT, SCORE_WEIGHT, FULL_SCORE = 7.0, 0.6, 1.5, 0.5, 17
+MIN_INNER_SUPPORT, OUTER_WEIGHT, SCORE_WEIGHT, FULL_SCORE = 7.0, 0.6, 0.5, 17
+_LOGITS, _BARENESS = (-6, -3, 2, 6), (4.5, 0, 0, -4)  # Level where bare dead eyes lie, which the network never saw.
+_UNSEEN_BARENESS = 1.5  # Where neither image is at hand.
 _PRIOR_BITS = 10
 
 
@@ -39,9 +40,8 @@ def inner_support(a: Template, b: Template, found: Look, shared: Integers, diffe
     inner[0] = True  # A wide pupil leaves nothing better.
     seen = (margins @ inner / np.sqrt(shared @ inner + _PRIOR_BITS)).max()
     expected = (margins @ ~inner / (shared @ ~inner + _PRIOR_BITS)).max() * np.sqrt(shared[0] @ inner)
-    logit = UNSEEN_LOGIT if found.lens_logit is None else found.lens_logit
-    bareness = DOUBTFUL_LOGIT - min(max(logit, BARE_LOGIT), DOUBTFUL_LOGIT)
-    return float(seen - OUTER_WEIGHT * expected + BARE_WEIGHT * bareness + SCORE_WEIGHT * min(found.score, FULL_SCORE))
+    bareness = _UNSEEN_BARENESS if found.lens_logit is None else np.interp(found.lens_logit, _LOGITS, _BARENESS)
+    return float(seen - OUTER_WEIGHT * expected + bareness + SCORE_WEIGHT * min(found.score, FULL_SCORE))
 
 
 def _are_clear(rows: Integers, of: int, dilation: float) -> Mask:
