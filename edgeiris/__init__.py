@@ -1,5 +1,6 @@
 """Iris identification for disaster sites."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from edgeiris.iris.segmentation import Segmentation, segment
     from edgeiris.iris.template import Template
     from edgeiris.iris.verdicts import Result, compare
+
+# ONNX Runtime reports to its maker unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "BodyResult",

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -10,7 +11,8 @@ from edgeiris.cli import cases, demo, files, gallery, kit, reports, study
 from edgeiris.cli.output import printable
 from edgeiris.errors import EdgeIrisError
 
-_EXTRAS = {"psycopg": "postgresql", "brisque": "study", **dict.fromkeys(("fastapi", "jinja2", "openpyxl"), "gallery")}
+_EXTRAS = {"psycopg": "postgresql", "brisque": "study"}
+_EXTRAS |= dict.fromkeys(("fastapi", "jinja2", "openpyxl", "pydantic"), "gallery")
 
 app = typer.Typer(
     help="Iris identification for disaster sites.",
@@ -25,6 +27,16 @@ app.add_typer(kit.app, name="kit")
 gallery.app.add_typer(cases.app)
 app.add_typer(gallery.app, name="gallery")
 app.add_typer(study.app, name="study")
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Those that need no command."""
+    if version:
+        from importlib import metadata
+
+        print(f"edgeiris {metadata.version('edgeiris')}")
+        raise typer.Exit
 
 
 def main() -> None:

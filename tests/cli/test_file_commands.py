@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -70,3 +72,14 @@ def test_a_refusal_is_one_line(folder, command, cause):
 def test_help_loads_nothing_heavy():
     script = "import sys, edgeiris.cli; print(sorted({'numpy', 'numba', 'cv2', 'sqlalchemy'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_the_version_is_shown():
+    assert run("--version").stdout == f"edgeiris {metadata.version('edgeiris')}\n"
+
+
+def test_a_run_leaves_no_telemetry_behind(folder, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    fresh = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "PATH": os.environ["PATH"]}
+    assert "verdict: consistent" in run("compare", folder / "a.png", folder / "a.bmp", env=fresh).stdout
+    assert list(home.iterdir()) == []
