@@ -18,6 +18,11 @@ class Notifier:
         self._interval = int(os.environ.get("WATCHDOG_USEC", "0")) / 4e6
         self._fed = -self._interval
 
+    @property
+    def in_service(self) -> bool:
+        """Whether systemd runs this, and so keeps all that it prints."""
+        return bool(self._address)
+
     def send(self, state: str) -> None:
         """Such as READY=1."""
         if self._address:

@@ -37,7 +37,11 @@ install_program() {
         "${pip[@]}" "edgeiris$extras"
         "${pip[@]}" --force-reinstall --no-deps edgeiris
     else
-        "${pip[@]}" "$here/..$extras"
+        # From a copy, since pip builds in place and would leave root's files in the checkout.
+        copy=$(mktemp -d)
+        trap 'rm -rf "$copy"' EXIT
+        cp -rL "$here"/../{pyproject.toml,README.md,LICENSE,edgeiris} "$copy"
+        "${pip[@]}" "$copy$extras"
     fi
     mkdir -p "$root/usr/local/bin"
     ln -sf /opt/edgeiris/bin/edgeiris "$root/usr/local/bin/edgeiris"

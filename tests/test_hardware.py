@@ -6,13 +6,13 @@ asked, and the tests that need the library itself to misbehave are skipped.
 
 import os
 import pty
-import struct
 import subprocess
 import threading
 import tty
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import msgspec
@@ -25,7 +25,6 @@ from edgeiris.images import decode_image
 from edgeiris.kit.capture.signals import Signal
 from edgeiris.kit.config import PanelConfig, ReaderConfig, SensorConfig
 from edgeiris.kit.daemon import Daemon
-from edgeiris.kit.devices import readers
 from edgeiris.kit.devices.irishield.sensor import IriShield
 from edgeiris.kit.devices.sensor import Aim
 from edgeiris.kit.devices.v4l2 import VideoCamera
@@ -261,8 +260,9 @@ def test_uart_stream_frames_are_lossy_and_the_cameras_raw_result_is_preferred(in
     assert (camera.calls("Open"), camera.calls("Baud")) == ([2], [460800])
 
 
-def test_the_camera_gives_a_second_opinion(incident, camera):
-    camera.put("accepts")
+@pytest.mark.parametrize("switch", ["accepts", "one-eye"])
+def test_the_camera_gives_a_second_opinion(incident, camera, switch):
+    camera.put("accepts"), camera.put(switch)
     with Bench(incident, camera, burst_seconds=30) as bench:
         bench.body(camera, "PM-1", 1, 2)
         bench.scan("ei:transfer", lambda: bench.now.purpose == "transfer")
@@ -282,27 +282,14 @@ def test_the_doctor_reports_first_contact(incident, camera):
     assert msgspec.json.encode(finding)
 
 
-def test_a_reader_that_types_is_understood(tmp_path):
-    def key(code, pressed):
-        return struct.pack("llHHi", 0, 0, 4, 4, 7) + struct.pack("llHHi", 0, 0, 1, code, pressed)
-
-    def typed(*codes):
-        return b"".join(key(code, 1) + key(code, 0) for code in codes)
-
-    (tmp_path / "event3").write_bytes(key(42, 1) + typed(25, 50) + key(42, 0) + typed(12, 4, 30, 53, 11, 28))
-    lines, stopping = [], threading.Event()
-    readers.follow(ReaderConfig(str(tmp_path / "event3")), lambda line: (lines.append(line), stopping.set()), stopping)
-    assert lines == ["PM-3a/0"]
-
-
-@pytest.mark.parametrize(
-    "sentence",
-    [FIX.replace(b"4807", b"4808"), b"$GPRMC,,V,,,,,,,,,,N*53", b"$GPRMC", b"\xff", b"$GPRMC,1,A,x,N,y,W,,,z*08"],
-)
-def test_a_bad_gps_sentence_gives_no_fix(sentence):
-    gps = readers.Gps()
-    gps.read(sentence.decode(errors="surrogateescape"))
-    assert gps.whereabouts().place is None
+@pytest.mark.parametrize("error", [ImportError("no lgpio"), type("error", (Exception,), {})("can not open gpiochip")])
+def test_a_panel_that_fails_is_reported_and_captures_go_on(incident, camera, monkeypatch, caplog, error):
+    monkeypatch.setattr(MockFactory, "pin", Mock(side_effect=error))
+    with Bench(incident, camera) as bench:
+        assert bench.now.report.signal is Signal.FAULT
+        assert f"cannot use the GPIO pins ({error})" in caplog.text
+        bench.start("PM-1"), bench.daemon.round.act("capture")
+        assert eventually(bench.captures)[0][0].event.template
 
 
 def test_a_video_camera_gives_its_red_channel_and_says_when_it_is_gone(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 from edgeiris.kit.status import status
 from tests.incident import Incident
-from tests.support import EDGEIRIS, ROOT, process, program, run_json
+from tests.support import EDGEIRIS, ROOT, process, program, refusal, run, run_json
 
 UNITS = sorted((ROOT / "systemd").glob("*.service"))
 
@@ -42,6 +42,24 @@ def test_a_daemon_reports_ready_feeds_the_watchdog_and_stops_cleanly(tmp_path, s
             assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
             daemon.terminate()
             assert daemon.wait(60) == 0
+
+
+def test_the_journal_gets_no_body_number_even_with_the_phone_pages_port_taken(tmp_path):
+    with Incident(tmp_path, exercise=True) as drill, socket.create_server(("127.0.0.1", 0)) as taken:
+        config = drill.config("a")
+        (settings := tmp_path / "kit.toml").write_text(f"[console]\nport = {taken.getsockname()[1]}")
+        command = "kit", "run", "--config", settings, "--token", config.token, "--data", config.data, "--mock", 0
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with process(*EDGEIRIS, *command, env=os.environ | {"NOTIFY_SOCKET": "@nobody"}, **options) as daemon:
+            journal = daemon.stdout.readline() + daemon.stdout.readline()
+            run("kit", "capture", "PM-0042", "--data", config.data, input="\n\n")
+            daemon.terminate()
+            journal += daemon.stdout.read()
+    assert ("cannot listen" in journal, "Taken in" in journal, "PM-0042" in journal) == (True, True, False)
+
+
+def test_a_token_whose_path_cannot_be_reached_is_asked_for(tmp_path):
+    assert "plug it in" in refusal("kit", "status", "--token", "x" * 300, "--data", tmp_path)
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -65,7 +66,7 @@ def run(
     daemon = Daemon(settings)
     stop_on_signals(daemon.stop)
     with daemon:
-        daemon.round.listeners.append(_print_report)
+        daemon.round.listeners.append(partial(_print_report, to_the_card=notifier.in_service))
         notifier.send("READY=1")
         note(f"{daemon.store.keys.name} is ready")
         if rehearsing:
@@ -74,11 +75,12 @@ def run(
         notifier.send("STOPPING=1")
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: "Report", *, to_the_card: bool) -> None:
     from edgeiris.kit.capture.signals import Signal
 
+    text = report.signal.value.headline if to_the_card else printable(str(report))  # Any line may name a body.
     with suppress(OSError):  # A closed or full log must not stop the work.
-        print(printable(str(report)), file=sys.stderr if report.signal is Signal.FAULT else sys.stdout, flush=True)
+        print(text, file=sys.stderr if report.signal is Signal.FAULT else sys.stdout, flush=True)
 
 
 @app.command()

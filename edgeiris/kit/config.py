@@ -1,5 +1,6 @@
 """kit.toml, the kit's one configuration file. docs/kit.md describes each setting."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -99,7 +100,7 @@ class Config(Struct, frozen=True):
     def load_keys(self) -> Credentials:
         """Read the token, unless a thief would get it with the card."""
         token = Path(self.token)
-        if not token.exists():
+        if not os.access(token, os.F_OK):  # `Path.exists` raises where the stick is awaited by an automount.
             raise InvalidValueError(f"there is no token at {token}; plug it in, or make one with `gallery add-kit`")
         keys = Credentials.load(token)
         if keys.name == GALLERY:

@@ -70,7 +70,7 @@ class Daemon(ExitStack):
                     self._activity.wait(0.1 if until_sent else 1)
             except EdgeIrisError as error:
                 if problem != (problem := str(error)):
-                    self.round.fault(error)
+                    (self._report if isinstance(error, SensorError) else self.round.fault)(error)
                 if aim:
                     self.round.offer(aim, None)  # A burst that was under way still ends with its best frame.
                 self.stopping.wait(0.1)
@@ -185,26 +185,31 @@ class Daemon(ExitStack):
         self._spawn("control", control.serve_forever)
         self.callback(control.shutdown)
         self.callback(self.stop)
-        self._start_extras()
-
-    def _start_extras(self) -> None:
-        """Each is imported only where it is fitted, which saves a Pi time and memory."""
-        if self._config.panel.fitted:
-            from edgeiris.kit.devices.panel import Panel
-
+        for wanted, start in ((config.panel.fitted, self._start_panel), (config.console.port, self._start_phone_page)):
             try:
-                panel = self.enter_context(closing(Panel(self._config.panel, self.round.act, self._pins)))
-                self.round.listeners.append(panel.show)
-                panel.show(self.round.progress().report)
-            except SensorError as error:  # The phone page can still do the work.
-                self.round.fault(error)
-                log.error("%s", error)
-        if self._config.console.port:
-            from edgeiris.kit.console.phone import serve_console
+                if wanted:
+                    start()
+            except (EdgeIrisError, OSError) as error:  # Either can do the work without the other.
+                self._report(error)
 
-            self.enter_context(
-                serve_console(self._config, self.store.keys, self.execute, lambda: self.round.progress().view)
-            )
+    def _start_panel(self) -> None:
+        from edgeiris.kit.devices.panel import Panel  # Only where it is fitted, which saves a Pi time and memory.
+
+        panel = self.enter_context(closing(Panel(self._config.panel, self.round.act, self._pins)))
+        self.round.listeners.append(panel.show)
+        panel.show(self.round.progress().report)
+
+    def _start_phone_page(self) -> None:
+        from edgeiris.kit.console.phone import serve_console
+
+        self.enter_context(
+            serve_console(self._config, self.store.keys, self.execute, lambda: self.round.progress().view)
+        )
+
+    def _report(self, error: Exception) -> None:
+        """Of a part of the kit, so it names no body and may be logged."""
+        self.round.fault(error)
+        log.error("%s", error)
 
     def _spawn(self, name: str, work: Callable[[], object]) -> None:
         self._threads.append(threading.Thread(target=work, name=name, daemon=True))

@@ -3,7 +3,7 @@
  * It is steered through files in the folder $MOCK_IRISHIELD:
  *   right, left   640x480 raw frames       stream.jpg   what it streams over UART
  *   fault         one word, see below      calls        its log
- *   binocular, accepts (the eye qualifies), locked      switches, by existing
+ *   binocular, accepts (the eye qualifies), one-eye (the other does not), locked      switches, by existing
  */
 #include <signal.h>
 #include <stdint.h>
@@ -14,7 +14,7 @@
 
 enum { WIDTH = 640, HEIGHT = 480, PIXELS = WIDTH * HEIGHT };
 enum { OK = 0, NOT_FOUND = 2, IO_FAILED = 8, BAD_HANDLE = 14, BAD_PARAMETER = 15, PRIVILEGE = 0x2010 };
-enum { NOT_STARTED = 0x3003, NO_FRAME = 0x3005, NO_QUALIFIED_FRAME = 0x3006 };
+enum { NOT_STARTED = 0x3003, NO_FRAME = 0x3005, NO_QUALIFIED_FRAME = 0x3006, LEFT_UNQUALIFIED = 0x3008 };
 
 typedef struct {
     uint8_t kind, format;
@@ -174,7 +174,10 @@ int Iddk_GetResultImage(void *handle, int kind, int format, uint8_t quality, Ima
 }
 
 /* A "template" is a run of the image's pixels. */
-int Iddk_GetResultTemplate(void *handle, Buffer *out) { *out = (Buffer){64, pixels[0] + PIXELS / 2}; return OK; }
+int Iddk_GetResultTemplate(void *handle, Buffer *out) {
+    *out = (Buffer){64, pixels[0] + PIXELS / 2};
+    return is_on("one-eye") ? LEFT_UNQUALIFIED : OK;
+}
 
 int Iddk_Compare11WithTemplate(void *handle, Buffer *other, float *distance) {
     *distance = other->size == 64 && !memcmp(other->data, pixels[0] + PIXELS / 2, 64) ? 0.5f : 1.5f;

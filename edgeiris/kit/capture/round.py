@@ -134,7 +134,7 @@ class Round:
                 self._burst = None
                 self._keep(aim.side, chosen)
 
-    def fault(self, error: EdgeIrisError) -> None:
+    def fault(self, error: Exception) -> None:
         """Tell the operator that something failed."""
         with self._lock:
             self._say(Signal.FAULT, str(error))

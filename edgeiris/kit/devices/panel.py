@@ -24,7 +24,7 @@ class Panel:
             self._lights = {
                 name: gpiozero.LED(getattr(config, name), pin_factory=pins) for name in ("green", "amber", "red")
             }
-        except (gpiozero.GPIOZeroError, OSError) as error:
+        except Exception as error:  # Each pin library has errors of its own, and may be missing altogether.
             raise SensorError(f"cannot use the GPIO pins ({error}); check [panel] in the configuration") from error
         self._act, self._held = act, False
         self._button.when_held, self._button.when_released = self._on_hold, self._on_release

@@ -21,7 +21,9 @@ MAX_LINE = 1000
 FIX_LASTS_SECONDS = 120
 ECHO_SECONDS = 0.7
 _INPUT_EVENT = struct.Struct("llHHi")
-_KEY_EVENT, _ENTER, _SHIFTS, _GRAB = 1, {28, 96, 15}, {42, 54}, 0x40044590
+_KEY_EVENT, _ENTER, _SHIFTS, _CAPS_LOCK, _GRAB = 1, {28, 96, 15}, {42, 54}, 58, 0x40044590
+_OVERRUN = 0, 3  # SYN_DROPPED: the kernel has thrown keys away.
+_GARBLED = b"\xff"  # It is not text, so its line is refused.
 # Linux's key codes for a US keyboard, which is what readers imitate as they leave the factory.
 _ROWS = {
     2: ("1234567890-=", "!@#$%^&*()_+"),
@@ -82,17 +84,23 @@ def _typed(config: ReaderConfig, stopping: threading.Event) -> Iterator[bytes]:
     with open(config.path, "rb", buffering=0) as device:
         with suppress(OSError):
             fcntl.ioctl(device, _GRAB, 1)  # Or each tag would also be typed at the login prompt.
-        shifted = False
+        shifted = locked = False
         while not stopping.is_set():
             if not select.select([device], [], [], 0.5)[0]:
                 continue
             if len(event := device.read(_INPUT_EVENT.size)) < _INPUT_EVENT.size:
                 return
             *_, kind, key, pressed = _INPUT_EVENT.unpack(event)
-            if kind == _KEY_EVENT and key in _SHIFTS:
+            if (kind, key) == _OVERRUN:
+                shifted = False
+                yield _GARBLED
+            elif kind == _KEY_EVENT and key in _SHIFTS:
                 shifted = bool(pressed)
+            elif (kind, key, pressed) == (_KEY_EVENT, _CAPS_LOCK, 1):
+                locked = not locked
             elif kind == _KEY_EVENT and pressed == 1:
-                yield b"\n" if key in _ENTER else _KEYS[key][shifted].encode() if key in _KEYS else b"\xff"
+                typed = b"\n" if key in _ENTER else _KEYS[key][shifted].encode() if key in _KEYS else _GARBLED
+                yield typed.swapcase() if locked else typed
 
 
 class Gps:
@@ -103,7 +111,7 @@ class Gps:
 
     def read(self, sentence: str) -> None:
         """Take an NMEA sentence. All but a valid RMC one with a sound checksum is ignored."""
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError, LookupError):
             fix = pynmea2.parse(sentence, check=True)
             if isinstance(fix, pynmea2.RMC) and fix.status == "A" and fix.lat and fix.lon:
                 self._fix = (fix.latitude, fix.longitude), fix.datetime.timestamp(), time.monotonic()

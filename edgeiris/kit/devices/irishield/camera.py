@@ -145,7 +145,8 @@ class Camera:
             return None
         own, distances = sdk.Buffer(), []
         # A second opinion is a bonus, so its failure must not cost the image.
-        if not self._description.compares or self._library.Iddk_GetResultTemplate(self._handle, c.byref(own)):
+        fetch = self._library.Iddk_GetResultTemplate
+        if not self._description.compares or fetch(self._handle, c.byref(own)) not in (0, *_ONE_EYE_ONLY):
             return replace(picture, result=True)
         template = c.string_at(own.data, own.size) if own.data and 0 < own.size < MAX_IMAGE_BYTES else None
         for other in templates:
