@@ -8,7 +8,7 @@ from edgeiris.cases.case import Case, CaseId, Filed, read_cases
 from edgeiris.cases.facts import Fact, in_order
 from edgeiris.cases.findings import Finder, Finding
 from edgeiris.cases.in_force import withdrawn_among
-from edgeiris.cases.irises import Captures, Irises
+from edgeiris.cases.irises import BothEyes, Captures, Irises
 from edgeiris.cases.numbers import key_of
 from edgeiris.cases.opinions import Given, read_opinions
 from edgeiris.cases.scoring import Scorer
@@ -113,10 +113,10 @@ class Casebook:
     def _irises(self) -> Irises:
         return Irises(self.in_force, self.captures, self.scorer, rescore=self._rescore)
 
-    def are_one(self, a: str, b: str) -> bool:
-        """Whether a search matched two captures, and they still score."""
+    def by_both_eyes(self, a: str, b: str) -> BothEyes | None:
+        """If a search matched two captures that fall short alone, and with the other two they still score."""
         size = self.search_size(a, b)
-        return size is not None and self._irises.are_one(a, b, size)
+        return None if size is None or self._irises.match_alone(a, b, size) else self._irises.by_both_eyes(a, b, size)
 
     def search_size(self, a: str, b: str) -> int | None:
         """Of the search that matched two captures, if one did."""
@@ -127,7 +127,7 @@ class Casebook:
     def marks(self) -> dict[str, str]:
         """For each capture, a digest of all that a search for it depends on."""
         return {
-            capture: code_of(visit.key, eye.source, str(eye.hours_since_death), str(eye.void))
+            capture: code_of(visit.key, eye.source, *map(str, (eye.side, eye.hours_since_death, eye.void)))
             for capture, (visit, eye) in self.captures.items()
         }
 

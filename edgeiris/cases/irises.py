@@ -26,6 +26,14 @@ class Link:
     result: Result | None
 
 
+@dataclass(frozen=True)
+class BothEyes:
+    """What a pair that falls short alone shows with the same two people's other eyes."""
+
+    other_pair: tuple[str, str]
+    false_match_chance: float
+
+
 class Irises:
     """The dead fall into groups. The missing tie no two bodies together, since kits never hear of them."""
 
@@ -51,12 +59,21 @@ class Irises:
 
     def are_one(self, a: str, b: str, comparisons: int) -> bool:
         """By these two captures alone, or together with the two people's other eyes."""
-        (_, one), (_, other) = self._captures[a], self._captures[b]
-        if (alone := self._scorer.pair(one, other, comparisons)) and alone.verdict == "consistent":
-            return True
+        return self.match_alone(a, b, comparisons) or bool(self.by_both_eyes(a, b, comparisons))
+
+    def match_alone(self, a: str, b: str, comparisons: int) -> bool:
+        """With no help from the other eyes."""
+        result = self._scorer.pair(self._captures[a][1], self._captures[b][1], comparisons)
+        return bool(result and result.verdict == "consistent")
+
+    def by_both_eyes(self, a: str, b: str, comparisons: int) -> BothEyes | None:
+        """If the two people match by these two captures and two more."""
         ours, theirs = (self._scorer.comparable(self.person_of(capture)) for capture in (a, b))
         both = self._scorer.bodies(ours, theirs, max(1, comparisons // 2))  # A search counts eyes, two to a body.
-        return len(both.rests_on) == 2 and (one, other) in [(ours[i], theirs[j]) for i, j in both.rests_on]
+        pairs = {(ours[i].capture, theirs[j].capture) for i, j in both.rests_on}
+        if len(pairs) < 2 or (a, b) not in pairs:
+            return None
+        return BothEyes((pairs - {(a, b)}).pop(), both.false_match_chance)
 
     def person_of(self, capture: str) -> list[Eye]:
         """The eyes that are known to be the same person's."""

@@ -9,7 +9,7 @@ from typing import Literal
 from edgeiris.errors import InvalidValueError
 from edgeiris.iris.calibration import Calibration, packaged_calibration
 from edgeiris.iris.lens import MIN_INNER_SUPPORT
-from edgeiris.iris.looks import Look, first_look, look
+from edgeiris.iris.looks import first_look, look
 from edgeiris.iris.template import Template
 from edgeiris.iris.verdicts import Result, Verdict, check_comparable, check_count, judge, tries
 
@@ -48,20 +48,24 @@ def compare_bodies(a: Eyes, b: Eyes, *, comparisons: int = 1, calibration: Calib
         check_comparable(template, calibration)
         if side not in (*SIDES, None):
             raise InvalidValueError("a side is 'right', 'left' or None")
-    return judge_bodies(a, b, lambda i, j: look(a[i][1], b[j][1]), comparisons, calibration)
+
+    def judged(i: int, j: int, count: int) -> Result:
+        return judge(a[i][1], b[j][1], look(a[i][1], b[j][1]), count, calibration)
+
+    return judge_bodies(a, b, judged, comparisons, calibration)
 
 
 def judge_bodies(
-    a: Eyes, b: Eyes, looks: Callable[[int, int], Look], comparisons: int, calibration: Calibration
+    a: Eyes, b: Eyes, judged: Callable[[int, int, int], Result], comparisons: int, calibration: Calibration
 ) -> BodyResult:
-    """The same, given what the looks find for each pair."""
+    """The same, given the result for two places among so many comparisons."""
     if not (a and b):
         return BodyResult("inconclusive", "one of the bodies has no usable capture")
     two_eyed = _has_two_eyes(a, calibration), _has_two_eyes(b, calibration)
     pairs = list(product(range(len(a)), range(len(b))))
     couples = [(p, q) for p, q in combinations(pairs, 2) if _are_of_both_eyes(a, b, p, q, two_eyed)]
     ways = comparisons * (2 if couples else 1)  # By one eye and by both, which share the chances.
-    results = {(i, j): judge(a[i][1], b[j][1], looks(i, j), ways * len(pairs), calibration) for i, j in pairs}
+    results = {(i, j): judged(i, j, ways * len(pairs)) for i, j in pairs}
     closest = min(pairs, key=lambda pair: (results[pair].verdict != "consistent", results[pair].distance))
     best, swapped = results[closest], {a[closest[0]][0], b[closest[1]][0]} == set(SIDES)
     rate, couple = min(((_joint_rate(a, b, results, c, calibration), c) for c in couples), default=(1, ()))
@@ -73,7 +77,8 @@ def judge_bodies(
         reason = f"both eyes together agree far beyond chance{', with one body mirrored' * best.mirrored}"
         return BodyResult("consistent", reason, best, swapped, chance, couple)
     if not all(two_eyed):
-        reason = "a person's eyes differ, so a conflict needs both eyes of both bodies"
+        near = best.score >= calibration.conflict_score
+        reason = best.reason if near else "a person's eyes differ, so a conflict needs both eyes of both bodies"
         return BodyResult("inconclusive", reason, best, false_match_chance=chance)
     # A poor frame that was retaken does not block a conflict, but any hint of a match does.
     by_sides = [((a[i][0], b[j][0]), result) for (i, j), result in results.items()]

@@ -17,6 +17,7 @@ from edgeiris.runtime import model_hashes, run_model
 
 MIN_USABLE_BITS = 64
 MAX_CONFLICT_DEGREES = 35  # Steeper views were only simulated, and a real cornea bends them.
+MAX_CONFLICT_BUMPS = 0.03  # How far a pupil may be from an oval, as a share of its radius. Those measured reach 0.02.
 IN_FOCUS_RATIO = 0.6  # Of fine to coarse contrast, which nearly every sharp training image reaches.
 
 
@@ -46,7 +47,7 @@ def enroll(
     if comparable is not strip:
         bits = _encoded(comparable)
     hours = None if hours_since_death is None else float(hours_since_death)
-    circumstances = spectrum, origin, hours, found.slant.degrees > MAX_CONFLICT_DEGREES
+    circumstances = spectrum, origin, hours, _is_distorted(found)
     template = Template(
         pack_planes(bits), encoder_version(), clarity(strip), round(100 * found.dilation), *circumstances
     )
@@ -64,6 +65,11 @@ def _unwrapped(image: Image, segmentation: Segmentation | None) -> tuple[Segment
     if found.shape != image.shape:
         raise InvalidValueError(f"the mask's shape is {found.shape}, but the image's is {image.shape}")
     return found, unwrap(image, found)
+
+
+def _is_distorted(found: Segmentation) -> bool:
+    bumps = np.linalg.norm(found.pupil.harmonics[2:]) / found.pupil.radius
+    return bool(found.slant.degrees > MAX_CONFLICT_DEGREES or bumps > MAX_CONFLICT_BUMPS)
 
 
 def _comparable(found: Segmentation, strip: Strip) -> tuple[Strip, float]:

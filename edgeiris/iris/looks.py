@@ -15,6 +15,7 @@ FIRST_SHARE = 0.2  # Of the first look, added to the second, so that an iris tha
 # Gain and offset, by which strangers' high scores thin out as the first look's do. A code alone gets a little less.
 FROM_IMAGE, FROM_CODE = (1.3, 0.0), (0.9, 3.8)
 MIRROR_COST = MOVE_COST = 0.6  # In score. It gives such a try a tenth of the chances of a false match.
+SECOND_IMAGE_COST = 0.18  # It halves the chances of each image.
 _MOVES = (0, 1, -1)  # In rings. A pupil that changes much stretches the iris further than the second look reaches.
 _MOVED_WORDS = np.array(
     [np.arange(2 * ROWS).reshape(-1, RINGS, 2)[:, (np.arange(RINGS) + m).clip(0, RINGS - 1)].ravel() for m in _MOVES]
@@ -46,7 +47,20 @@ def may_be_mirrored(a: Kind, b: Kind) -> bool:
 
 
 def look(a: Template, b: Template) -> Look:
-    """From the first eye's image if it has one, or else from the second's, or else from the codes alone."""
+    """From each eye that has its image, or else from the codes alone."""
+    if not (a.unwrapped and b.unwrapped):
+        return _plain_or_mirrored(a, b)
+    best = best_of(_plain_or_mirrored(a, b), _plain_or_mirrored(b, a).from_the_other_side())
+    return replace(best, score=best.score - SECOND_IMAGE_COST) if best.score < DECISIVE_SCORE else best
+
+
+def best_of(*looks: Look) -> Look:
+    """The closest, with the strongest sign of a lens in any of them."""
+    lens_logit = max((found.lens_logit for found in looks if found.lens_logit is not None), default=None)
+    return replace(max(looks, key=lambda found: found.score), lens_logit=lens_logit)
+
+
+def _plain_or_mirrored(a: Template, b: Template) -> Look:
     best = one_way(a, b)
     if best.score < DECISIVE_SCORE and may_be_mirrored(a.kind, b.kind):
         flipped = in_the_mirror(a, b)
@@ -55,7 +69,7 @@ def look(a: Template, b: Template) -> Look:
 
 
 def one_way(a: Template, b: Template) -> Look:
-    """As they were captured."""
+    """As they were captured, and from the first eye's image if both have one."""
     if b.unwrapped and not a.unwrapped:
         return one_way(b, a).from_the_other_side()
     lens_logit = a.unwrapped.lens_logit if a.unwrapped else None

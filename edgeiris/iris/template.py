@@ -22,7 +22,7 @@ ROWS, COLUMNS, RINGS = 32, 128, 8  # Each ring has four rows, one for each of it
 BITS_BYTES = 2 * ROWS * COLUMNS // 8
 MAX_HOURS = 1_000_000
 MAGIC, VERSION = b"IRT", 1
-_OBLIQUE = 128  # The top bit of the dilation's byte.
+_DISTORTED = 128  # The top bit of the dilation's byte.
 _LAYOUT = struct.Struct(f">3sB4sBBdBB{BITS_BYTES}s")
 KIND_START = 8  # Of the spectrum's byte, which the origin's follows.
 BITS_START, TEMPLATE_BYTES = _LAYOUT.size - BITS_BYTES, _LAYOUT.size + 4
@@ -53,7 +53,7 @@ class Template:
     spectrum: Spectrum | None = None
     origin: Origin | None = None
     hours_since_death: float | None = None
-    oblique: bool = False  # The camera was so far to one side that a poor score proves nothing.
+    distorted: bool = False  # Seen from so far aside, or so misshapen, that a poor score proves nothing.
     unwrapped: Unwrapped | None = field(default=None, repr=False, compare=False)
     cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -88,7 +88,7 @@ class Template:
         """The stored form, which docs/recognition.md describes."""
         hours = math.nan if self.hours_since_death is None else self.hours_since_death
         circumstances = SPECTRA.index(self.spectrum), ORIGINS.index(self.origin), hours
-        geometry = self.dilation + _OBLIQUE * self.oblique
+        geometry = self.dilation + _DISTORTED * self.distorted
         fields = MAGIC, VERSION, bytes.fromhex(self.encoder), *circumstances, self.clarity, geometry, self.bits
         body = _LAYOUT.pack(*fields)
         return body + zlib.crc32(body).to_bytes(4)
@@ -106,9 +106,9 @@ class Template:
         if zlib.crc32(data[:-4]).to_bytes(4) != data[-4:] or spectrum >= len(SPECTRA) or origin >= len(ORIGINS):
             raise FormatError("the template is damaged: its checksum does not match; get it again")
         known_hours = None if math.isnan(hours) else hours
-        oblique, dilation = divmod(geometry, _OBLIQUE)
+        distorted, dilation = divmod(geometry, _DISTORTED)
         return cls(
-            bits, encoder.hex(), clarity, dilation, SPECTRA[spectrum], ORIGINS[origin], known_hours, bool(oblique)
+            bits, encoder.hex(), clarity, dilation, SPECTRA[spectrum], ORIGINS[origin], known_hours, bool(distorted)
         )
 
 

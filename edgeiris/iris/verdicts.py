@@ -24,7 +24,7 @@ class Result:
     distance: float  # Daugman's normalised Hamming distance. Lower is closer; different eyes give about 0.46.
     shared_bits: int
     differing_bits: int
-    rotation_degrees: float  # How far the second eye is turned clockwise from the first.
+    rotation_degrees: float  # How far the second eye is turned clockwise from the first, after any mirroring.
     false_match_chance: float  # That a different eye would be this close, in any of the `comparisons` made.
     extrapolated: bool  # The chance comes from the model of the tail: no measured pair was this close.
     comparisons: int
@@ -79,16 +79,17 @@ def judge(a: Template, b: Template, found: Look, comparisons: int, calibration: 
         verdict = "inconclusive" if doubt else "conflict"
         reason = doubt or "both captures are good, and the patterns agree no more than by chance"
     elif inner < MIN_INNER_SUPPORT:
-        reason = "the patterns agree mostly away from the pupil, as two people's patterned contact lenses would"
+        reason = "the patterns agree mostly away from the pupil, so patterned contact lenses cannot be ruled out"
     else:
         verdict, reason = "consistent", f"the patterns agree far beyond chance{', with one mirrored' * found.mirrored}"
+    degrees = found.turn * 360 / COLUMNS + 180 * found.mirrored  # A look flips top and bottom, and a mirror the sides.
     return Result(
         verdict,
         reason,
         distance=0.5 - found.score / SCORE_SCALE,
         shared_bits=shared,
         differing_bits=differing,
-        rotation_degrees=round((found.turn * 360 / COLUMNS + 180) % 360 - 180, 1),
+        rotation_degrees=round((degrees + 180) % 360 - 180, 1),
         false_match_chance=calibration.false_match_chance(found.score, tried),
         extrapolated=found.score > calibration.highest_score,
         comparisons=comparisons,
@@ -119,8 +120,8 @@ def _doubt(a: Template, b: Template, score: float, shared: int, calibration: Cal
         return "too little of the iris shows in both captures to rule a match out"
     if abs(a.dilation - b.dilation) > calibration.conflict_dilation_gap:
         return "the pupils differ too much in size"
-    if a.oblique or b.oblique:
-        return "a capture was taken from too far to one side"
+    if a.distorted or b.distorted:
+        return "a capture was taken from too far to one side, or its pupil is misshapen"
     if in_the_mirror(a, b).score >= calibration.conflict_score:
         return "one capture may be a mirror image of the other; check the camera"
     if best_if_slanted(a, b) >= calibration.conflict_score + MANY_TRIES_MARGIN:

@@ -14,7 +14,9 @@ from edgeiris.demo.workbench import BADLY_OUTLINED
 from edgeiris.gallery.casework.matcher import match_backlog
 from edgeiris.gallery.workbench.app import serve_workbench, workbench
 from edgeiris.images import encode_png, is_lossy
+from edgeiris.kit.capture.hands import operate
 from edgeiris.kit.capture.signals import Signal
+from tests.cases.truth import faint, made_up
 from tests.support import AWKWARD, EDGEIRIS, eye, process
 
 expect.set_options(timeout=60_000)
@@ -346,3 +348,16 @@ def test_an_administrator_reviews_the_quarantine(desk):
         assert "the kit is revoked" in client.get("/quarantine").text
         client.post("/api/acceptances", json={"kit": "a", "reason": "found again"}).raise_for_status()
         assert client.get("/api/quarantine").json() == []
+
+
+def test_a_match_by_both_eyes_shows_their_odds_and_the_other_pair(desk, monkeypatch):
+    monkeypatch.setattr("edgeiris.gallery.casework.captures.best_picture", lambda *_: None)  # These eyes have none.
+    kit = desk.incident.kit("a")
+    for body, shown in (("PM-1", made_up), ("PM-2", faint)):
+        operate(kit.round, body, {side: shown(0, side) for side in ("right", "left")}, "intake", 10)
+    desk.incident.sync(kit)
+    with desk.client("viewer") as client:
+        (row,) = client.get("/api/case", params={"body": "PM-2", "origin": "postmortem"}).json()["among_the_dead"]
+        assert row["both_eyes"]["false_match_chance"] < 1e-7 < row["result"]["false_match_chance"]
+        report = client.get(f"/pairs/{row['own_capture']}/{row['other_capture']}/report").text
+    assert f"/pairs/{'/'.join(row['both_eyes']['other_pair'])}" in report

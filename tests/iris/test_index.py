@@ -10,6 +10,7 @@ from edgeiris.iris.matching import rotations, screen
 from edgeiris.iris.rows import BLOCK_ROWS
 from edgeiris.iris.template import COLUMNS, pack_planes
 from tests.support import template
+from tools.spoiled_pairs import stored
 from tools.strangers import unrelated
 
 
@@ -27,7 +28,7 @@ def test_search_ranks_keys_with_the_fields_of_a_comparison():
     found = filled(Index()).search(template(3, 1), top=4)
     assert [candidate.verdict == "consistent" for candidate in found] == [True, False, False, False]
     assert [candidate.distance for candidate in found] == sorted(candidate.distance for candidate in found)
-    assert vars(found[0]) == vars(compare(template(3, 1), template(3), comparisons=6)) | {"key": "PM-3"}
+    assert vars(found[0]) == vars(compare(template(3, 1), stored(template(3)), comparisons=6)) | {"key": "PM-3"}
 
 
 def test_a_key_holds_several_templates_and_appears_once():

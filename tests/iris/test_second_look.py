@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import edgeiris
-from edgeiris import Index, Template, assess, compare, compare_bodies, enroll, segment
+from edgeiris import Index, Segmentation, Template, assess, compare, compare_bodies, enroll, segment
 from edgeiris.iris import enrolment
 from edgeiris.iris.looks import first_look, probe_of
 from edgeiris.iris.template import COLUMNS, pack_planes
@@ -79,12 +79,31 @@ def test_a_search_takes_the_second_look_at_its_short_list():
     assert best.score > first_look(fresh, template(1)).score + 5
 
 
+def test_two_images_give_one_result_in_either_order():
+    a, b = template(1), enroll(stretched(1, 2), **FRESH)
+    one, other = compare(a, b), compare(b, a)
+    assert (one.verdict, one.distance) == ("consistent", pytest.approx(other.distance))
+    assert compare(a, stored(b)).distance != pytest.approx(compare(b, stored(a)).distance)
+
+
+def test_a_misshapen_pupil_rules_out_a_conflict():
+    found, angles = segment(image := eye(1)), np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    pupil = found.pupil.centre + found.pupil.radius * (1 + 0.08 * np.cos(3 * angles)) * np.exp(1j * angles)
+    outlines = Segmentation.corrected([(p.real, p.imag) for p in pupil], found.iris, found.mask)
+    bent = Template.from_bytes(enroll(image, segmentation=outlines, **FRESH).to_bytes())
+    assert compare(template(1), template(2)).verdict == "conflict"
+    assert "misshapen" in compare(bent, template(2)).reason
+
+
 def test_a_mirrored_photograph_is_found_and_marked():
     photograph, index = enroll(cv2.flip(eye(1, 1), 1), **PHOTOGRAPH), Index()
     for n in range(1, 30):
         index.add(str(n), template(1 + n % 8))
     for result in (compare(photograph, stored(template(1))), index.search(photograph)[0]):
         assert (result.verdict, result.mirrored, "mirrored" in result.reason) == ("consistent", True, True)
+        assert abs(result.rotation_degrees) == pytest.approx(
+            abs(compare(template(1, 1), template(1)).rotation_degrees), abs=4
+        )
     assert not compare(enroll(eye(1, 1), **PHOTOGRAPH), template(1)).mirrored
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import pytest
 
+from edgeiris.cases.mends import Mend
 from edgeiris.gallery.casework.matcher import match_backlog
 from edgeiris.gallery.transfer.import_plan import Item
 from edgeiris.gallery.transfer.importing import Importer
@@ -75,3 +76,14 @@ def test_a_mirrored_photograph_reaches_the_queue(incident, kits, photograph_firs
         step()
     (task,) = incident.queue()
     assert "mirrored" in task.text
+
+
+def test_mending_a_side_lets_two_faint_eyes_add_up(incident, kits):
+    operate(kits[0].round, "PM-1", {side: made_up(0, side) for side in SIDES}, "intake", 10)
+    kits[1].scan("PM-2"), kits[1].show(faint(0, "right"))
+    kits[1].scan("EI:RIGHT"), kits[1].show(faint(0, "left")), kits[1].scan("EI:FINISH")
+    incident.sync(*kits)
+    first, second = incident.book("PM-2").case("PM-2").visits[0].captures
+    assert (first.side, second.side, incident.alerts()) == ("right", "right", [])
+    incident.mend(Mend("side", "PM-2", "left", second.code)), incident.sync(*kits)
+    assert [sorted(alert) for alert in incident.alerts()] == [["PM-1", "PM-2"]]

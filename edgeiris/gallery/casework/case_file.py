@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from edgeiris.cases.case import Case, CaseId, Filed
 from edgeiris.cases.casebook import Casebook
+from edgeiris.cases.irises import BothEyes
 from edgeiris.cases.scoring import Scorer
 from edgeiris.cases.sheet import Sheet, in_words
 from edgeiris.cases.visits import Eye, Standing
@@ -131,6 +132,7 @@ class CandidateRow:
     sides: tuple[str | None, str | None]
     result: Result
     verdict: Verdict  # On the two people, which one pair of eyes cannot put in conflict.
+    both_eyes: BothEyes | None
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,7 @@ def _candidates(cases: Cases, book: Casebook, case: Case) -> dict[CaseId | str, 
             )
         )
     )
-    found = cases.ledger.db.execute(both_ways.order_by("distance", "comparisons").limit(20 * CANDIDATES)).all()
+    found = cases.ledger.db.execute(both_ways.order_by("distance", sa.desc("comparisons")).limit(20 * CANDIDATES)).all()
     theirs = cases.book(cases.keys_of({row[1] for row in found}).values())
     rows: dict[CaseId | str, dict[CaseId | str, CandidateRow]] = {}
     scorer = Scorer([*book.in_force, *theirs.in_force], book.calibration)
@@ -192,10 +194,10 @@ def _candidates(cases: Cases, book: Casebook, case: Case) -> dict[CaseId | str, 
             verdict = result.verdict
             if verdict == "conflict" and scorer.bodies(_eyes(a), _eyes(b)).verdict != verdict:
                 verdict = "inconclusive"
-            if verdict != "consistent" and book.are_one(mine, other):  # By both eyes together.
+            if both_eyes := book.by_both_eyes(mine, other):
                 verdict = "consistent"
             sides = eyes[0].side, eyes[1].side
-            row = CandidateRow(b.case.origin, b.name, b.case.number, mine, other, sides, result, verdict)
+            row = CandidateRow(b.case.origin, b.name, b.case.number, mine, other, sides, result, verdict, both_eyes)
             rows.setdefault(a.party, {})[b.party] = row
     return {party: list(its_rows.values()) for party, its_rows in rows.items()}
 

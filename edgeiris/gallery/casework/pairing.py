@@ -6,6 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from edgeiris.arrays import Image
+from edgeiris.cases.irises import BothEyes
 from edgeiris.gallery.casework.alignment import Aligned, Stretch
 from edgeiris.gallery.casework.captures import StoredCapture
 from edgeiris.gallery.casework.case_file import CaptureCard, Line
@@ -52,7 +53,7 @@ class Pairing:
     b: CaptureCard
     geometry: tuple[Geometry | None, Geometry | None]
     result: Result | None  # None if either has no template from the encoder in force.
-    by_both_eyes: bool  # These two fall short alone, but not together with the other two.
+    both_eyes: BothEyes | None
     stretch: Stretch | None  # What the second look had to do.
     opinions: list[Line]
     decisions: list[Line]
@@ -68,7 +69,7 @@ def pairing(a: StoredCapture, b: StoredCapture) -> Pairing:
         CaptureCard.of(b),
         (Geometry.of(a), Geometry.of(b)),
         result,
-        by_both_eyes=bool(result and result.verdict != "consistent" and a.book.are_one(a.record.id, b.record.id)),
+        both_eyes=a.book.by_both_eyes(a.record.id, b.record.id),
         stretch=Aligned.of(a, b).stretch if result else None,
         opinions=[line for line, decides in lines if not decides],
         decisions=[line for line, decides in lines if decides],

@@ -25,7 +25,7 @@ class Reconciled:
     """`gallery reconcile`. Counts are of pairs of templates."""
 
     compared: int
-    consistent: int
+    consistent: int  # By one pair of codes alone.
     new: int  # Matches that the records did not show.
 
 

@@ -16,7 +16,7 @@ export async function viewer(canvas) {
     draw({ zoom, pan, turn = 0, mirrored = false, filter }) {
       const radius = 0.42 * canvas.height * zoom;
       placing = new DOMMatrix().translate(canvas.width / 2 + pan.x * radius, canvas.height / 2 + pan.y * radius)
-        .scale(radius / geometry.radius).rotate(-turn).scale(1, mirrored ? -1 : 1).translate(-geometry.x, -geometry.y);
+        .scale(radius / geometry.radius).rotate(-turn).scale(mirrored ? -1 : 1, 1).translate(-geometry.x, -geometry.y);
       pen.reset();
       pen.setTransform(placing);
       pen.imageSmoothingQuality = "high";
