@@ -23,7 +23,10 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=25, help="search with every Nth living image, and all the dead")
     options, index, donors = parser.parse_args(), Index(), []
     paths = find_images(options.data / "images")
-    for path in track([path for path in paths if path.parts[-3] == "train"][::5], "Donors"):
+    # IIT Delhi lists some eyes in both splits, and a quarter of one is enough to match.
+    for path in track(
+        [path for path in paths if path.parts[-3] == "train" and path.parts[-4] != "iitd"][::5], "Donors"
+    ):
         with suppress(NoIrisError):
             donors.append(enroll(read_image(path), spectrum="nir", origin="living"))
     captures = [

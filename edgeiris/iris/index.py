@@ -91,31 +91,12 @@ class Index:
 
     def search(self, template: Template, top: int = 10, *, exhaustive: bool = False) -> Candidates:
         """The `top` closest keys, over the full circle. The larger the index, the closer a `consistent` one must be."""
-        check_comparable(template, self._calibration)
-        if not isinstance(top, Integral) or top < 1:
-            raise InvalidValueError(f"top must be 1 or more, not {top!r}")
-        held, best = self._rows, dict[str, Candidate]()
-        probes = [template, mirrored(template)][: 1 + any(may_be_mirrored(template.kind, kind) for kind in held.kinds)]
-        wanted = max(top, SHORT_LIST)
-        rows, scores = map(np.concatenate, zip(*(self._first_look(p, wanted, exhaustive) for p in probes), strict=True))
-        looked: dict[int, tuple[Look, Template]] = {}
-        listed: Counter[str] = Counter()
-        for row in (rows[n] for n in _ranked(scores, 4 * wanted)):
-            if (key := held.key(row)) not in listed and len(listed) == wanted:
-                break
-            if row not in looked and listed[key] < LOOKS_PER_KEY:
-                listed[key] += 1
-                looked[row] = look(template, stored := held.template(row)), stored
-        for row, (found, stored) in sorted(looked.items(), key=lambda entry: -entry[1][0].score):
-            if len(best) < top and (key := held.key(row)) not in best:
-                result = judge(template, stored, found, held.searched, self._calibration)
-                best[key] = Candidate(**vars(result), key=key)
-        return Candidates(best.values(), held.searched, held.foreign)
+        return self._search(template, top, exhaustive=exhaustive, rule_out=True)
 
     def closest(self, template: Template) -> Candidates:
-        """A few candidates or, if all of those are `consistent`, many."""
-        found = self.search(template, FEW)
-        return self.search(template, MANY) if len(found) == FEW and found[-1].verdict == "consistent" else found
+        """A few candidates or, if all of those are `consistent`, many. It saves time by calling none a `conflict`."""
+        found = self._search(template, FEW)
+        return self._search(template, MANY) if len(found) == FEW and found[-1].verdict == "consistent" else found
 
     def consistent_pairs(
         self, other: "Index | None" = None, progress: Callable[[int], object] = lambda _: None
@@ -145,6 +126,28 @@ class Index:
                             result = judge(probe, stored, found, size, self._calibration)
                             yield ours.key(row), Candidate(**vars(result), key=theirs.key(their_row))
                 progress(pairs)
+
+    def _search(self, template: Template, top: int, *, exhaustive: bool = False, rule_out: bool = False) -> Candidates:
+        check_comparable(template, self._calibration)
+        if not isinstance(top, Integral) or top < 1:
+            raise InvalidValueError(f"top must be 1 or more, not {top!r}")
+        held, best = self._rows, dict[str, Candidate]()
+        probes = [template, mirrored(template)][: 1 + any(may_be_mirrored(template.kind, kind) for kind in held.kinds)]
+        wanted = max(top, SHORT_LIST)
+        rows, scores = map(np.concatenate, zip(*(self._first_look(p, wanted, exhaustive) for p in probes), strict=True))
+        looked: dict[int, tuple[Look, Template]] = {}
+        listed: Counter[str] = Counter()
+        for row in (rows[n] for n in _ranked(scores, 4 * wanted)):
+            if (key := held.key(row)) not in listed and len(listed) == wanted:
+                break
+            if row not in looked and listed[key] < LOOKS_PER_KEY:
+                listed[key] += 1
+                looked[row] = look(template, stored := held.template(row)), stored
+        for row, (found, stored) in sorted(looked.items(), key=lambda entry: -entry[1][0].score):
+            if len(best) < top and (key := held.key(row)) not in best:
+                result = judge(template, stored, found, held.searched, self._calibration, rule_out=rule_out)
+                best[key] = Candidate(**vars(result), key=key)
+        return Candidates(best.values(), held.searched, held.foreign)
 
     def _first_look(self, probe: Template, wanted: int, exhaustive: bool) -> tuple[Integers, Floats]:
         held = self._rows

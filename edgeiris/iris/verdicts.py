@@ -67,15 +67,17 @@ def check_comparable(template: Template, calibration: Calibration) -> None:
         )
 
 
-def judge(a: Template, b: Template, found: Look, comparisons: int, calibration: Calibration) -> Result:
-    """The result for a pair, given what the looks found."""
+def judge(
+    a: Template, b: Template, found: Look, comparisons: int, calibration: Calibration, *, rule_out: bool = True
+) -> Result:
+    """The result for a pair, given what the looks found. To `rule_out` an eye takes more looks."""
     counts, tried = count_bits(a, b, found), comparisons * tries(a, b)
     (shared, differing), inner = (int(count[0].sum()) for count in counts), inner_support(a, b, found, *counts)
     verdict: Verdict = "inconclusive"
     if shared < calibration.min_shared_bits:
         reason = "too little of the iris shows in both captures"
     elif found.score < calibration.threshold(a, b, tried):
-        doubt = _doubt(a, b, found.score, shared, calibration)
+        doubt = _doubt(a, b, found.score, shared, calibration) if rule_out else "the patterns do not agree enough"
         verdict = "inconclusive" if doubt else "conflict"
         reason = doubt or "both captures are good, and the patterns agree no more than by chance"
     elif inner < MIN_INNER_SUPPORT:
