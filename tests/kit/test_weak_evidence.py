@@ -34,7 +34,7 @@ def test_a_check_that_passed_on_its_image_stays_passed_for_all(incident, kits):
     assert operate(second.round, "PM-1", deformed(1), "release", 10).signal is Signal.PASS
     second.restart(), incident.sync(*kits), incident.rebuild()
     for holder in (first, second, incident):
-        assert holder.sheet("PM-1").visits[-1].standing == "passed"
+        assert sorted(visit.standing for visit in holder.sheet("PM-1").visits) == ["intake", "passed"]
     assert incident.queue() == []
 
 
