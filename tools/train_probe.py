@@ -38,7 +38,7 @@ def main() -> None:
     loop.load(encoder.eval(), ENCODER)
     network.encoder.load_state_dict(encoder.state_dict())
     loop.load(network, options.start)
-    count = options.batch // (2 * PER_EYE)
+    count = max(2, options.batch // (2 * PER_EYE))  # Each needs a stranger.
     owner = torch.arange(count * PER_EYE, device=loop.DEVICE) // PER_EYE
     same = owner[:, None] == owner
 

@@ -30,7 +30,7 @@ def data(tmp_path_factory):
 
 def test_recognition_is_measured(data):
     figures = json.loads("{" + tool("measure_recognition", data).partition("{")[2])
-    assert figures["postmortem"]["against the living"].keys() == {"inconclusive", "scores"}
+    assert figures["postmortem"]["against the living"].keys() == {"conflict", "inconclusive", "scores"}
     assert [figures[name]["same eye"] for name in SETS] == [{"consistent": 4}] + [{"consistent": 2}] * 6
     assert figures["lamp"]["same body, among a million"] == {"consistent": 2}
 
