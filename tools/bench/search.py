@@ -14,7 +14,7 @@ from edgeiris.arrays import Array
 from edgeiris.iris.template import COLUMNS, pack_planes
 from tools.bench.measuring import milliseconds, report, resident_megabytes
 from tools.bench.setup import Setup
-from tools.strangers import strangers
+from tools.strangers import strangers, unrelated
 
 OPEN_IRIS = """
 import time, numpy as np, iris
@@ -71,11 +71,14 @@ def run(setup: Setup) -> None:
         if size == million:
             report("  times numpy's rate", speed / plain, "")
             report("  exhaustive", rate(index, probes[:3], exhaustive=True), "templates/s")
-        if size == million // 100:
-            start = time.perf_counter()
-            list(index.consistent_pairs())
-            report("  all against all", size * (size - 1) / 2 / (time.perf_counter() - start), "pairs/s")
     del index
+
+    index = Index()
+    for n, template in enumerate(unrelated(donors, size := million // 100)):
+        index.add(f"PM-{n}", template)
+    start = time.perf_counter()
+    list(index.consistent_pairs())
+    report(f"all against all of {size:,}", size * (size - 1) / 2 / (time.perf_counter() - start), "pairs/s")
 
     mapped = Index(setup.folder)
     for n, template in enumerate(strangers(donors, million)):
