@@ -63,8 +63,7 @@ class Irises:
 
     def match_alone(self, a: str, b: str, comparisons: int) -> bool:
         """With no help from the other eyes."""
-        result = self._scorer.pair(self._captures[a][1], self._captures[b][1], comparisons)
-        return bool(result and result.verdict == "consistent")
+        return self._scorer.matches_any(self._captures[a][1], [self._captures[b][1]], comparisons)
 
     def by_both_eyes(self, a: str, b: str, comparisons: int) -> BothEyes | None:
         """If the two people match by these two captures and two more."""

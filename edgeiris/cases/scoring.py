@@ -53,9 +53,10 @@ class Scorer:
         """Those that these thresholds can compare."""
         return [eye for eye in eyes if self._usable(eye)]
 
-    def matches_any(self, eye: Eye, others: Iterable[Eye]) -> bool:
+    def matches_any(self, eye: Eye, others: Iterable[Eye], comparisons: int = 1) -> bool:
         """Whether it is one of those eyes."""
-        return any(result and result.verdict == "consistent" for result in (self.pair(eye, o) for o in others))
+        results = (self.pair(eye, other, comparisons) for other in others)
+        return any(result and result.verdict == "consistent" for result in results)
 
     def look_again(self, a: Eye, b: Eye, images: Images) -> PairScore | None:
         """Look from the images at hand. What is returned is worth a record, and holds here from now on."""

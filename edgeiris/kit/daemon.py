@@ -70,7 +70,9 @@ class Daemon(ExitStack):
                     self._activity.wait(0.1 if until_sent else 1)
             except EdgeIrisError as error:
                 if problem != (problem := str(error)):
-                    (self._report if isinstance(error, SensorError) else self.round.fault)(error)
+                    self.round.fault(error)
+                    if isinstance(error, SensorError):  # Any other may name a body.
+                        log.error("%s", error)
                 if aim:
                     self.round.offer(aim, None)  # A burst that was under way still ends with its best frame.
                 self.stopping.wait(0.1)
@@ -190,7 +192,8 @@ class Daemon(ExitStack):
                 if wanted:
                     start()
             except (EdgeIrisError, OSError) as error:  # Either can do the work without the other.
-                self._report(error)
+                self.round.fault(error)
+                log.error("%s", error)
 
     def _start_panel(self) -> None:
         from edgeiris.kit.devices.panel import Panel  # Only where it is fitted, which saves a Pi time and memory.
@@ -205,11 +208,6 @@ class Daemon(ExitStack):
         self.enter_context(
             serve_console(self._config, self.store.keys, self.execute, lambda: self.round.progress().view)
         )
-
-    def _report(self, error: Exception) -> None:
-        """Of a part of the kit, so it names no body and may be logged."""
-        self.round.fault(error)
-        log.error("%s", error)
 
     def _spawn(self, name: str, work: Callable[[], object]) -> None:
         self._threads.append(threading.Thread(target=work, name=name, daemon=True))
