@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench wheels
+.PHONY: demo test lint bench wheels boot-test
 
 demo: .venv/.base
 	$(BIN)/edgeiris demo
@@ -14,7 +14,14 @@ bench: .venv/.dev
 
 # For installing with no network. Run it on a machine like the one that will use them.
 wheels: | $(BIN)/pip
+	rm -rf dist/wheels
 	$(BIN)/pip wheel --quiet --wheel-dir dist/wheels '.[gallery,postgresql,tflite]'
+	cp -r systemd dist/wheels
+	[ "$$(uname -m)" != aarch64 ] || systemd/pack-python.sh armel dist/wheels
+
+# It needs root to build the disks, and keeps them under /var/tmp.
+boot-test: .venv/.dev
+	$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/python -B -m tools.boot $(ARGS)
 
 # Type-checking tools/ needs PyTorch, which nothing else does.
 lint: .venv/.train

@@ -1,18 +1,21 @@
 #!/usr/bin/env bash
 # Installs a kit or a gallery as a service, on 64-bit Raspberry Pi OS or Debian. Running it again upgrades.
 #
-#   sudo systemd/install.sh kit|gallery [--wheels DIR] [--no-access-point]
+#   sudo bash systemd/install.sh kit|gallery [--wheels DIR] [--no-access-point]
 #
-# With --wheels, nothing is downloaded: DIR holds edgeiris and its dependencies (`make wheels` fills one).
+# With --wheels, nothing is downloaded: DIR is a folder that `make wheels` filled.
 # With DESTDIR set, the files go under that folder and the running system is left alone.
 set -euo pipefail
+umask 022
 
 fail() { echo "install.sh: $*" >&2; exit 1; }
 
 here=$(cd "$(dirname "$0")" && pwd)
 root=${DESTDIR:-}
+home=$root/opt/edgeiris
 role=${1:-}
 [[ $role == kit || $role == gallery ]] || fail "say what to install: kit or gallery"
+user=edgeiris-$role
 shift
 wheels="" access_point=yes
 while (($#)); do
@@ -26,96 +29,83 @@ done
 [[ $(getconf LONG_BIT) == 64 ]] || fail "this system is 32-bit, and ONNX Runtime needs a 64-bit one"
 [[ -n $root || $(id -u) == 0 ]] || fail "run this with sudo"
 [[ -z $wheels || -d $wheels ]] || fail "$wheels is not a folder"
+[[ -n $root || $role == kit || -x /usr/sbin/mosquitto ]] || fail "install Mosquitto first: apt-get install mosquitto"
+source "$here/releases.sh"
+source "$here/kit-machine.sh"
 
-install_program() {
-    local extras="" pip=("$root/opt/edgeiris/bin/python" -m pip install --quiet --upgrade)
-    [[ $role == kit ]] || extras="[gallery,postgresql]"
+installed() { [[ -e $root/etc/systemd/system/edgeiris-$1.service ]]; }
+
+# Beside the release in use, which goes on working whatever happens here.
+build_release() {
+    local extras="" pip=("$release/bin/python" -m pip install --quiet)
+    if [[ $role == gallery ]] || installed gallery; then extras="[gallery,postgresql]"; fi
     # Raspberry Pi OS supplies lgpio, which gpiozero needs there, as a system package.
-    python3 -m venv --system-site-packages "$root/opt/edgeiris"
+    python3 -m venv --system-site-packages "$release"
     if [[ -n $wheels ]]; then
-        pip+=(--no-index --find-links "$wheels")
-        "${pip[@]}" "edgeiris$extras"
-        "${pip[@]}" --force-reinstall --no-deps edgeiris
+        "${pip[@]}" --no-index --find-links "$wheels" "edgeiris$extras"
     else
         # From a copy, since pip builds in place and would leave root's files in the checkout.
-        copy=$(mktemp -d)
-        trap 'rm -rf "$copy"' EXIT
-        cp -rL "$here"/../{pyproject.toml,README.md,LICENSE,edgeiris} "$copy"
-        "${pip[@]}" "$copy$extras"
+        mkdir "$release/source"
+        cp -rL "$here"/../{pyproject.toml,README.md,LICENSE,edgeiris} "$release/source"
+        "${pip[@]}" "$release/source$extras"
+        rm -r "$release/source"
     fi
-    mkdir -p "$root/usr/local/bin"
-    ln -sf /opt/edgeiris/bin/edgeiris "$root/usr/local/bin/edgeiris"
+    install -Dm644 "$here"/*.service "$here"/{releases,try-upgrade}.sh -t "$release/systemd"
 }
 
-install_kit_files() {
-    install -Dm644 "$here/70-edgeiris.rules" -t "$root/etc/udev/rules.d"
-    [[ -e $root/etc/edgeiris/kit.toml ]] || install -Dm644 "$here/kit.toml" -t "$root/etc/edgeiris"
-    # A FAT stick labelled EI-TOKEN is mounted when it is needed, for the kit's user alone.
-    local options="ro,nofail,noexec,nosuid,nodev,uid=edgeiris-kit,umask=0077"
-    options+=",x-systemd.automount,x-systemd.device-timeout=2,x-systemd.idle-timeout=10"
-    mkdir -p "$root/media/edgeiris-token"
-    grep -qs edgeiris-token "$root/etc/fstab" ||
-        echo "LABEL=EI-TOKEN /media/edgeiris-token vfat $options 0 0" >>"$root/etc/fstab"
+add_user() {
+    # Its home is the cache, so that commands run as this user keep their compiled loops.
+    id "$user" &>/dev/null || useradd --system --user-group --home-dir "/var/cache/$user" --shell /usr/sbin/nologin "$user"
+    install -d -m700 -o "$user" -g "$user" "/var/lib/$user" "/var/cache/$user"
 }
 
-install_access_point() {
-    local file=$root/etc/NetworkManager/system-connections/edgeiris.nmconnection
-    [[ ! -e $file ]] || return 0
-    local name password
-    name=edgeiris-$(python3 -c 'import secrets; print(secrets.token_hex(2))')
-    password=$(python3 -c 'import secrets; print(secrets.token_hex(8))')
-    install -Dm600 /dev/stdin "$file" <<PROFILE
-[connection]
-id=edgeiris
-type=wifi
-interface-name=wlan0
-autoconnect-priority=10
-
-[wifi]
-mode=ap
-band=bg
-ssid=$name
-
-[wifi-security]
-key-mgmt=wpa-psk
-proto=rsn
-pairwise=ccmp
-group=ccmp
-psk=$password
-
-[ipv4]
-method=shared
-address1=10.42.0.1/24
-
-[ipv6]
-method=disabled
-PROFILE
-    echo "After a restart, join the Wi-Fi network $name with the password $password and open https://10.42.0.1:8443"
+# It is tried by a service of its own, so a dropped terminal or a power cut cannot leave it half done.
+upgrade_kit() {
+    rm -rf "$upgrade"
+    mkdir "$upgrade"
+    cp "$release"/systemd/{releases,try-upgrade}.sh "$upgrade"
+    install -m644 "$here/edgeiris-upgrade.service" -t /etc/systemd/system
+    systemctl enable --quiet edgeiris-upgrade
+    sync
+    ln -s "$release" "$upgrade/next"
+    trap - EXIT
+    systemctl start edgeiris-upgrade ||
+        fail "the new version did not come up, so the old one is back. It said:"$'\n'"$(journalctl -u edgeiris-kit -n 20 -o cat)"
 }
 
-units=("edgeiris-$role.service")
-[[ $role == kit ]] || units+=(edgeiris-broker.service)
-[[ -n $root || $role == kit || -x /usr/sbin/mosquitto ]] || fail "install Mosquitto first: apt-get install mosquitto"
-
-install_program
-install -Dm644 "${units[@]/#/$here/}" -t "$root/etc/systemd/system"
-if [[ $role == kit ]]; then
-    install_kit_files
-    [[ -z $access_point ]] || install_access_point
+mkdir -p "$home/releases" "$root/usr/local/bin"
+exec 9<"$home"
+flock --nonblock 9 && [[ ! -L $upgrade/next ]] || fail "another installation is under way; wait for it to end"
+upgrading=""
+if [[ -z $root && $role == kit ]] && installed kit && [[ -e $store ]]; then
+    upgrading=yes
+    runuser -u "$user" -- python3 -c '
+import os, tomllib
+with open("/etc/edgeiris/kit.toml", encoding="utf-8-sig") as file:
+    raise SystemExit(not os.access(tomllib.loads(file.read()).get("token", "/media/edgeiris-token/kit.token"), os.R_OK))
+' || fail "plug in the token, without which the new version cannot be tried"
 fi
-[[ -z $root ]] || exit 0
 
-# Its home is the cache, so that commands run as this user keep their compiled loops.
-user=edgeiris-$role
-id "$user" &>/dev/null || useradd --system --user-group --home-dir "/var/cache/$user" --shell /usr/sbin/nologin "$user"
-install -d -m700 -o "$user" -g "$user" "/var/lib/$user" "/var/cache/$user"
-systemctl daemon-reload
-if [[ $role == kit ]]; then
-    groupadd --force --system gpio
-    udevadm control --reload
-    udevadm trigger --subsystem-match=usb
-    systemctl start "$(systemd-escape --path --suffix=automount /media/edgeiris-token)"
+adopt_first_layout
+drop_old_releases
+release=$(mktemp -d "$home/releases/XXXXXX")
+chmod 755 "$release"
+trap '[[ $(in_use) == "$release" ]] || rm -rf "$release"' EXIT
+build_release
+ln -sf /opt/edgeiris/bin/edgeiris "$root/usr/local/bin/edgeiris"
+[[ -n $root ]] || add_user
+[[ $role != kit ]] || set_up_kit_machine
+
+if [[ -n $upgrading ]]; then
+    upgrade_kit
+    ! installed gallery || systemctl try-restart --no-block edgeiris-gallery
+else
+    units=("edgeiris-$role.service")
+    [[ $role == kit ]] || units+=(edgeiris-broker.service)
+    switch_to "$release" "${units[@]}"
+    [[ -z $root ]] || exit 0
+    systemctl enable --quiet "${units[@]}"
+    sync
+    systemctl restart --no-block "${units[@]}"
 fi
-systemctl enable "${units[@]}"
-systemctl restart --no-block "${units[@]}"
 echo "Installed. docs/$role.md has the next steps."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from edgeiris.cases.case import Case, CaseId, Filed, read_cases
-from edgeiris.cases.facts import Fact, in_order
+from edgeiris.cases.facts import Fact, in_order, with_true_times
 from edgeiris.cases.findings import Finder, Finding
 from edgeiris.cases.in_force import withdrawn_among
 from edgeiris.cases.irises import BothEyes, Captures, Irises
@@ -22,7 +22,7 @@ class Casebook:
     """Right for every number whose facts it was given in full, as `gather` finds them. Works only when asked."""
 
     def __init__(self, facts: Iterable[Fact], calibration: Calibration, *, rescore: bool = True) -> None:
-        self.facts, self.calibration, self._rescore = in_order(facts), calibration, rescore
+        self.facts, self.calibration, self._rescore = in_order(with_true_times(facts)), calibration, rescore
         self.withdrawn = withdrawn_among(self.facts)
         self.in_force = [fact for fact in self.facts if fact.record not in self.withdrawn]
         self.scorer = Scorer(self.in_force, calibration)
@@ -30,6 +30,11 @@ class Casebook:
     def including(self, facts: Iterable[Fact]) -> "Casebook":
         """As it will be once these are saved."""
         return Casebook([*self.facts, *facts], self.calibration)
+
+    @cached_property
+    def by_record(self) -> dict[str, Fact]:
+        """With their times put right."""
+        return {fact.record: fact for fact in self.facts}
 
     @cached_property
     def _visits(self) -> list[Visit]:

@@ -41,6 +41,7 @@ class VisitLine:
     what: str
     kit: str
     when: datetime | None
+    clock: str
     hours_since_death: float | None
     captures: list[CaptureLine]
 
@@ -118,8 +119,8 @@ def _visit_line(visit: Visit) -> VisitLine:
     ]
     missing = [f"no {side} eye{f' ({reason})' * bool(reason)}" for side, reason in visit.missing.items()]
     what = "; ".join([visit_in_words(visit), *missing])
-    when = visit.facts[0].when
-    return VisitLine(visit.code, visit.standing, what, visit.author, when, visit.hours_since_death, captures)
+    first, hours = visit.facts[0], visit.hours_since_death
+    return VisitLine(visit.code, visit.standing, what, visit.author, first.when, first.clock, hours, captures)
 
 
 def _finding_line(finding: Finding) -> FindingLine:
@@ -170,6 +171,8 @@ def _what(event: events.AnyEvent) -> str:
             return f"Capture {event.subject} is of the {event.side} eye"
         case events.HoursCorrection(hours_since_death=hours):
             return f"Hours since death at visit {event.subject}: {'unknown' if hours is None else f'{hours:g}'}"
+        case events.TimeCorrection():
+            return "The kit learnt the time, and dated its earlier records since it was switched on"
         case events.Alias():
             return f"{event.body} and {event.alias} are one body"
         case events.Resolution():

@@ -40,7 +40,7 @@ def _lines(sheet: "Sheet") -> Iterator[str]:
     yield ", also ".join([sheet.body, *sheet.aliases])
     yield "Visits:" if sheet.visits else "No visit is filed under this number."
     for visit in sheet.visits:
-        when = f"{visit.when:%Y-%m-%d %H:%M} UTC" if visit.when else "time unknown"
+        when = f"{visit.when:%Y-%m-%d %H:%M} UTC by {visit.clock}" if visit.when else "time unknown"
         hours = "hours unknown" if visit.hours_since_death is None else f"{visit.hours_since_death:g} h since death"
         yield f"  {visit.code}  {visit.what} [{visit.kit}, {when}, {hours}]"
         yield from (f"    {capture.code}  {capture.what}" for capture in visit.captures)

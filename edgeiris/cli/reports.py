@@ -49,7 +49,7 @@ def doctor(
     seconds: Annotated[float, typer.Option(min=0.1, max=600, help="How long to watch the camera.")] = 3,
     as_json: AsJson = False,
 ) -> None:
-    """Check a kit's camera, clock, disk, keys, models and broker, and say how to mend each."""
+    """Check a kit's camera and other parts, clock, swap, disk, keys, models and broker, and say how to mend each."""
     import msgspec
 
     from edgeiris.files import write_durably

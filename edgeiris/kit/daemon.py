@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import msgspec
+
 from edgeiris.cases.sheet import Sheet
 from edgeiris.errors import EdgeIrisError, InvalidValueError, SensorError
 from edgeiris.files import sole_holder
@@ -18,11 +20,13 @@ from edgeiris.kit.capture.recorder import Recorder
 from edgeiris.kit.capture.round import Round
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.capture.warm_up import warm_up
+from edgeiris.kit.clock import Clock, Setting
 from edgeiris.kit.config import Config
 from edgeiris.kit.console.control import Command, ControlServer, State
 from edgeiris.kit.devices import readers
 from edgeiris.kit.devices.choice import open_sensor
 from edgeiris.kit.devices.sensor import Aim, Sensor
+from edgeiris.kit.parts import Parts
 from edgeiris.kit.status import Unsent
 from edgeiris.kit.uplink.worker import Uplink
 from edgeiris.records.record import checked_label
@@ -43,6 +47,8 @@ class Daemon(ExitStack):
         self.stopping, self._mail, self._activity = threading.Event(), threading.Event(), threading.Event()
         self._config, self._sensor, self._pins = config, sensor or open_sensor(config.sensor), pins
         self._threads: list[threading.Thread] = []
+        self._parts = Parts()
+        self._noted: Setting | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -59,6 +65,7 @@ class Daemon(ExitStack):
             self._activity.clear()
             aim = self.round.aim
             try:
+                self._note_the_time()
                 if active and (aim is None or aim.visit != active):
                     active = None
                     self._sensor.rest()
@@ -105,6 +112,7 @@ class Daemon(ExitStack):
         elif command.action:
             self.round.act(command.action, command.value)
         sheet, refusal = self._mend_and_look_up(command)
+        clock = self.clock.now()
         now, good = self.round.progress(), self.recorder.known.calibration.conflict_clarity
         clarity = now.view.quality.clarity if now.view and now.view.quality else 0
         return State(
@@ -128,12 +136,18 @@ class Daemon(ExitStack):
             both_eyes_done=now.both_eyes_done,
             case=sheet,
             refusal=refusal,
+            clock=clock.source,
+            unix_seconds=clock.unix_seconds if clock.known else None,
+            failures=self._parts.failures,
         )
 
     def _mend_and_look_up(self, command: Command) -> tuple[Sheet | None, str | None]:
         """A refusal goes only to whoever asked, since the panel may be showing another body's result."""
         sheet, refusal = None, None
         try:
+            if command.time is not None:
+                self.clock.set_from_phone(command.time)
+                self._activity.set()
             if command.mend:
                 self.round.mend(command.mend)
         except EdgeIrisError as error:
@@ -145,6 +159,12 @@ class Daemon(ExitStack):
         except EdgeIrisError as error:
             refusal = refusal or str(error)
         return sheet, refusal
+
+    def _note_the_time(self) -> None:
+        if (setting := self.clock.setting) and not setting.agrees_with(self._noted):
+            self.round.put_times_right()
+            self.recorder.remember("clock", msgspec.json.encode(setting).decode())
+            self._noted = setting
 
     def _all_sent(self) -> bool:
         unsent = self.unsent()
@@ -161,7 +181,7 @@ class Daemon(ExitStack):
         return frame is not None
 
     def _start(self) -> None:
-        config, gps = self._config, readers.Gps()
+        config = self._config
         choose_segmenter(config.segmenter)
         self.store = self.enter_context(closing(config.open_store()))
         if config.sensor.type == "mock" and not self.store.keys.incident.exercise:
@@ -172,33 +192,37 @@ class Daemon(ExitStack):
         self.recorder = Recorder(
             self.store, load_calibration(config.thresholds), config.reserve_megabytes * 2**20, self._mail.set
         )
+        self.clock = Clock(self.recorder.recall("clock"))
+        gps = readers.Gps(self.clock)
         self.round = Round(self.recorder, config, gps.whereabouts)
         self.round.listeners.append(lambda _: self._activity.set())
         warm_up()
         self.uplink = Uplink(self.store, Path(config.token), config.profile, self._mail, self.recorder.learn)
 
         self.callback(self._join)
-        self._spawn("uplink", partial(self.uplink.run, self.stopping))
+        # Either can do the work without the other, and so can tell of its failure.
+        for name, wanted, start in (
+            ("panel", config.panel.fitted, self._start_panel),
+            ("phone page", config.console.port, self._start_phone_page),
+        ):
+            with self._parts.trying(name):
+                if wanted:
+                    start()
+        for failure in self._parts.failures.values():
+            self.round.fault(SensorError(failure))
         scan = readers.once_each(self.round.scan)
-        for name, reader, on_line in (("barcode", config.barcode, scan), ("gps", config.gps, gps.read)):
+        for name, reader, on_line in (("barcode reader", config.barcode, scan), ("GPS", config.gps, gps.read)):
             if reader.path:
-                self._spawn(name, partial(readers.follow, reader, on_line, self.stopping))
+                self._spawn(name, partial(readers.follow, name, reader, on_line, self._parts, self.stopping))
         control = self.enter_context(ControlServer(config.control_socket, self.execute))
         self._spawn("control", control.serve_forever)
         self.callback(control.shutdown)
-        self.callback(self.stop)
-        for wanted, start in ((config.panel.fitted, self._start_panel), (config.console.port, self._start_phone_page)):
-            try:
-                if wanted:
-                    start()
-            except (EdgeIrisError, OSError) as error:  # Either can do the work without the other.
-                self.round.fault(error)
-                log.error("%s", error)
+        self._spawn("uplink", partial(self.uplink.run, self.stopping))  # Last, so that a failed start signs nothing.
 
     def _start_panel(self) -> None:
         from edgeiris.kit.devices.panel import Panel  # Only where it is fitted, which saves a Pi time and memory.
 
-        panel = self.enter_context(closing(Panel(self._config.panel, self.round.act, self._pins)))
+        panel = self.enter_context(closing(Panel(self._config.panel, self.round.act, self._parts, self._pins)))
         self.round.listeners.append(panel.show)
         panel.show(self.round.progress().report)
 

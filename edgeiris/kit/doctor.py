@@ -2,11 +2,13 @@
 
 import platform
 import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,15 +17,20 @@ from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.capture.warm_up import warm_up
 from edgeiris.kit.config import Config
 from edgeiris.kit.console import control
+from edgeiris.kit.devices import readers
 from edgeiris.kit.devices.choice import open_sensor
 from edgeiris.kit.devices.irishield.sensor import IriShield
+from edgeiris.kit.devices.panel import Panel
 from edgeiris.kit.devices.sensor import Aim
-from edgeiris.records.events import Stamp
+from edgeiris.kit.parts import Parts
+from edgeiris.records.times import SOURCES, Time, system_time
 from edgeiris.runtime import choose_segmenter, model_hashes, read_model
 from edgeiris.sync.link import Link, topic
+from edgeiris.web.serving import listen
 
 BYTES_PER_BODY = 400_000
 LOW_BODIES = 100
+SWAPS = Path("/proc/swaps")
 Facts = dict[str, object]
 
 
@@ -43,9 +50,11 @@ def examine(config: Config, camera_seconds: float) -> Iterator[Finding]:
         "system": _system,
         "models": _models,
         "clock": _clock,
+        "swap": _swap,
         "disk": _disk,
         "keys": _keys,
         "broker": _broker,
+        **{name: partial(_part, name) for name in ("panel", "barcode reader", "GPS", "phone page")},
         "camera": lambda config, facts: _camera(config, facts, camera_seconds),
     }
     for name, check in checks.items():
@@ -69,10 +78,48 @@ def _models(config: Config, _facts: Facts) -> str:
     return f"{len(model_hashes())} files match their hashes, and the networks run"
 
 
-def _clock(_config: Config, _facts: Facts) -> str:
-    if Stamp.now().source == "unset":
-        raise InvalidValueError("the clock is not set. Records stay in order, but for true times set it or fit a GPS")
-    return f"it is {time.strftime('%Y-%m-%d %H:%M', time.gmtime())} UTC; set the clock if that is wrong"
+def _running(config: Config) -> control.State | None:
+    with suppress(InvalidValueError):
+        return control.send(config.control_socket, control.Command())
+    return None
+
+
+def _clock(config: Config, facts: Facts) -> str:
+    state = _running(config)
+    now = Time(state.unix_seconds or 0, state.clock) if state else system_time()
+    facts["source"] = now.source
+    if not now.known:
+        raise InvalidValueError(
+            "the time is not known; start the kit and open its phone page, or give it a GPS fix or network time"
+        )
+    return f"it is {time.strftime('%Y-%m-%d %H:%M', time.gmtime(now.unix_seconds))} UTC by {SOURCES[now.source]}"
+
+
+def _swap(_config: Config, _facts: Facts) -> str:
+    if areas := [line.split()[0] for line in SWAPS.read_text().splitlines()[1:]]:
+        raise InvalidValueError(f"keys and irises can be swapped to {', '.join(areas)}; run the installer again")
+    return "off"
+
+
+def _part(name: str, config: Config, _facts: Facts) -> str:
+    """A running daemon holds the part, and so is asked. Otherwise it is tried here."""
+    reader = {"barcode reader": config.barcode, "GPS": config.gps}.get(name)
+    if not (reader.path if reader else config.panel.fitted if name == "panel" else config.console.port):
+        return "not fitted"
+    if state := _running(config):
+        if name in state.failures:
+            raise SensorError(state.failures[name])
+        return "in use"
+    if reader:
+        with readers.opened(reader, threading.Event()):
+            return f"{reader.path} opens"
+    if name == "panel":
+        # lgpio makes its pipes in the working folder.
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            Panel(config.panel, lambda _: None, Parts()).close()
+        return "its pins can be used"
+    listen(config.console.host, config.console.port).close()
+    return f"port {config.console.port} is free"
 
 
 def _disk(config: Config, facts: Facts) -> str:
@@ -102,8 +149,7 @@ def _broker(config: Config, _facts: Facts) -> str:
 
 def _camera(config: Config, facts: Facts, seconds: float) -> str:
     """First contact: what the camera says of itself, and what it then really gives."""
-    with suppress(InvalidValueError):
-        control.send(config.control_socket, control.Command())
+    if _running(config):
         return "not checked, as the daemon has it; stop edgeiris-kit to check it"
     views = []
     with closing(open_sensor(config.sensor)) as sensor:

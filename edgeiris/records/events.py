@@ -1,9 +1,5 @@
 """What a record can say. Fields are stored by position: add new ones at the end, with a default."""
 
-import time
-from datetime import UTC, datetime
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,6 +8,7 @@ from msgspec import Meta
 from edgeiris.iris.bodies import Side
 from edgeiris.iris.template import MAX_HOURS, TEMPLATE_BYTES, Origin, Spectrum
 from edgeiris.iris.verdicts import Verdict
+from edgeiris.records.times import Stamp
 
 MAX_LABEL, MAX_TEXT = 100, 4000
 MAX_PAIRS = 16  # So that a record of them fits one satellite burst.
@@ -30,41 +27,11 @@ OnFile = Literal["nothing", "body", "reference"]
 Role = Literal["intake", "check"]
 Outcome = Verdict | Literal["unknown"]  # Unknown: there was no reference to check against.
 Stage = Literal["conclusion", "review", "decision"]
-_CLOCK_WAS_SET = 1_790_000_000  # A Pi with no clock wakes before this date.
-
-
 IMPORTED_RECONSTRUCTION = "imported reconstruction"  # As a capture's source.
 
 
 class Compact(msgspec.Struct, frozen=True, array_like=True):
     """Stored without field names, since every byte may cross a satellite link."""
-
-
-class Stamp(Compact, frozen=True):
-    """When a record was made. Order comes from the chain, never from this."""
-
-    unix_seconds: int
-    source: Literal["gps", "system", "unset"]
-    boot: str  # With the uptime, lets a wrong clock be put right afterwards.
-    uptime_seconds: int
-
-    @property
-    def when(self) -> datetime | None:
-        """None where the clock was not set, or was absurd."""
-        return datetime.fromtimestamp(self.unix_seconds, UTC) if _CLOCK_WAS_SET < self.unix_seconds < 2**37 else None
-
-    @classmethod
-    def now(cls, gps_seconds: float | None = None) -> "Stamp":
-        """By GPS if there is a fix, or else by the system's clock."""
-        seconds = int(time.time() if gps_seconds is None else gps_seconds)
-        source: Literal["system", "unset"] = "system" if seconds > _CLOCK_WAS_SET else "unset"
-        return cls(seconds, source if gps_seconds is None else "gps", _boot(), int(time.monotonic()))
-
-
-@cache
-def _boot() -> str:
-    linux = Path("/proc/sys/kernel/random/boot_id")
-    return linux.read_text()[:8] if linux.exists() else ""
 
 
 class Event(Compact, frozen=True, tag=lambda name: name.lower()):
@@ -201,6 +168,12 @@ class HoursCorrection(Event, frozen=True):
     reason: Text
 
 
+class TimeCorrection(Event, frozen=True):
+    """The kit has learnt the time. This record's stamp dates its earlier ones of this boot, under this number."""
+
+    body: Body
+
+
 class Alias(Event, frozen=True):
     """Two numbers are one body."""
 
@@ -276,7 +249,7 @@ class Erasure(Event, frozen=True):
 VisitEvent = Capture | MissingEye | Custody
 SubjectMend = Refiling | SideCorrection | HoursCorrection
 MendEvent = Void | SubjectMend | Alias | Resolution | Release | Withdrawal
-KitEvent = VisitEvent | Compressed | CameraTemplate | Match | SecondLook | Alert | MendEvent
+KitEvent = VisitEvent | Compressed | CameraTemplate | Match | SecondLook | Alert | TimeCorrection | MendEvent
 AnyEvent = KitEvent | Correction | Opinion | Request | Acceptance | Erasure
 
 

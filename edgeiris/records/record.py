@@ -11,8 +11,9 @@ from msgspec import Meta
 
 from edgeiris.errors import FormatError, InvalidValueError
 from edgeiris.images import MAX_FILE_BYTES
-from edgeiris.records.events import MAX_LABEL, AnyEvent, Compact, Details, Label, RecordId, Stamp, kind_of
-from edgeiris.records.keys import SIGNATURE_BYTES, Credentials, is_signed
+from edgeiris.records.events import MAX_LABEL, AnyEvent, Compact, Details, Label, RecordId, kind_of
+from edgeiris.records.keys import GALLERY, SIGNATURE_BYTES, Credentials, is_signed
+from edgeiris.records.times import Stamp, Time, system_time
 
 VERSION = 1
 ID_BYTES = 12
@@ -61,7 +62,7 @@ class Context:
 
     operator: str = ""
     place: tuple[float, float] | None = None
-    gps_seconds: float | None = None
+    time: Time | None = None  # None leaves it to the system's clock.
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Record:
         attachment: bytes | None = None,
     ) -> Self:
         """Sign the record that follows `previous` in an author's chain."""
-        stamp = Stamp.now(context.gps_seconds)
+        stamp = Stamp.at(context.time or system_time("system" if keys.name == GALLERY else "unset"))
         content = checked_bytes(Details(secrets.token_bytes(10), stamp, context.operator, context.place, event))
         sequence, link = (previous.header.sequence + 1, previous.digest) if previous else (1, None)
         attached = Attached(digest(attachment), len(attachment)) if attachment else None

@@ -13,13 +13,18 @@ from edgeiris.errors import InvalidValueError
 from edgeiris.sync.link import is_loopback
 
 
+def listen(host: str, port: int) -> socket.socket:
+    """Or refuse, naming the cause."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InvalidValueError(f"cannot listen on {host}:{port} ({error.strerror}); choose another port") from error
+
+
 @contextmanager
 def serving(app: ASGIApp, host: str, port: int, identity: Path) -> Iterator[str]:
     """Yields the address. `identity` holds the certificate and key, and is read only off loopback."""
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InvalidValueError(f"cannot listen on {host}:{port} ({error.strerror}); choose another port") from error
+    listener = listen(host, port)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     certificate = None if is_loopback(host) else identity
     config = uvicorn.Config(

@@ -32,21 +32,23 @@ class Line:
     author: str
     sequence: int
     when: datetime | None
+    clock: str
     operator: str
     place: tuple[float, float] | None
     what: str
     outdated: bool  # An opinion whose evidence has changed since.
 
     @classmethod
-    def of(cls, record: Record, *, outdated: bool = False) -> "Line":
-        """Of a record that has not been erased."""
-        header, details = record.header, record.details
+    def of(cls, record: Record, book: Casebook, *, outdated: bool = False) -> "Line":
+        """Of a record that has not been erased, and is in the book."""
+        header, details, fact = record.header, record.details, book.by_record[record.id]
         assert details
         return cls(
             record.id,
             header.author,
             header.sequence,
-            details.stamp.when,
+            fact.when,
+            fact.clock,
             details.operator,
             details.place,
             in_words(details.event),
@@ -114,7 +116,7 @@ class CaptureCard:
             usable_bits=template.usable_bits if template else None,
             encoder=template.encoder if template else None,
             corrected_by=mended[-1] if mended else None,
-            made=Line.of(record),
+            made=Line.of(record, stored.book),
             original_sha256=record.header.attachment.digest.hex(),
             template_record=stored.eye.source,
         )
@@ -159,7 +161,7 @@ def case_file(cases: Cases, number: str, origin: Origin) -> CaseFile:
         **vars(Sheet.of(book, case)),
         origin=origin,
         captures=[CaptureCard.of(StoredCapture.in_book(ledger, book, capture)) for capture in captures],
-        history=[Line.of(record, outdated=record.id in outdated) for record in history],
+        history=[Line.of(record, book, outdated=record.id in outdated) for record in history],
         among_the_dead=[row for row in own if row.origin == "postmortem"],
         among_the_missing=[row for row in own if row.origin == "living"],
         for_unplaced_visits={str(visit): found for visit, found in rows.items()},

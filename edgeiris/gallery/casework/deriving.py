@@ -21,6 +21,7 @@ from edgeiris.records.schema import backlog
 from edgeiris.records.store import Ledger
 
 Row = dict[str, Any]
+_NOTICES = events.Alert | events.TimeCorrection | events.Request | events.Erasure
 
 
 def take_turn(ledger: Ledger) -> None:
@@ -129,7 +130,7 @@ def _is_for_kits(ledger: Ledger, fact: Fact) -> bool:
             return event.other_origin == "postmortem"
         case events.Opinion():
             return event.other_origin == "postmortem" and event.stage == "decision"
-    return isinstance(event, events.VisitEvent | events.Alert | events.MendEvent | events.Request | events.Erasure)
+    return isinstance(event, events.VisitEvent | events.MendEvent | _NOTICES)
 
 
 def _number_rows(cases: Iterable[Case]) -> Iterator[Row]:

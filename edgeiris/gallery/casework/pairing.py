@@ -63,7 +63,9 @@ class Pairing:
 def pairing(a: StoredCapture, b: StoredCapture) -> Pairing:
     """All that the page shows."""
     said, result = opinions(a, b), result_of(a, b)
-    lines = [(Line.of(a.ledger.get(g.fact.record), outdated=g.outdated), g.opinion.stage == "decision") for g in said]
+    lines = [
+        (Line.of(a.ledger.get(g.fact.record), a.book, outdated=g.outdated), g.opinion.stage == "decision") for g in said
+    ]
     return Pairing(
         CaptureCard.of(a),
         CaptureCard.of(b),

@@ -140,9 +140,7 @@ def _row_of_a_body_alone(case: Case) -> Row:
 
 def _when(stored: StoredCapture) -> datetime | None:
     """An import's stamp says when it was imported, not when it was taken."""
-    assert stored.record.details
-    stamp = stored.record.details.stamp
-    return None if stored.record.header.author == GALLERY else stamp.when
+    return None if stored.record.header.author == GALLERY else stored.book.by_record[stored.record.id].when
 
 
 def _eye_image(stored: StoredCapture, image_type: int) -> EyeImage:

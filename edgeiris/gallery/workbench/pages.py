@@ -11,8 +11,9 @@ import jinja2
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
+from edgeiris.cases.sheet import VisitLine
 from edgeiris.gallery.casework.captures import StoredCapture
-from edgeiris.gallery.casework.case_file import CaptureCard
+from edgeiris.gallery.casework.case_file import CaptureCard, Line
 from edgeiris.gallery.casework.examining import OUTCOMES
 from edgeiris.gallery.casework.overview import PAGE
 from edgeiris.gallery.casework.pairing import Geometry
@@ -29,6 +30,10 @@ LONGEST_ODDS = 1e-12  # The model of the tail is not to be believed further than
 def _moment(when: datetime | int | None) -> str:
     when = datetime.fromtimestamp(when, UTC) if isinstance(when, int) else when
     return f"{when:%Y-%m-%d %H:%M} UTC" if when else "time unknown"
+
+
+def _dated(line: Line | VisitLine) -> str:
+    return f"{_moment(line.when)} ({line.clock})" if line.when else _moment(None)
 
 
 def _odds(chance: float) -> str:
@@ -51,7 +56,9 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(moment=_moment, odds=_odds, fields=asdict, sentence=lambda text: text[:1].upper() + text[1:])
+_TEMPLATES.filters.update(
+    moment=_moment, dated=_dated, odds=_odds, fields=asdict, sentence=lambda text: text[:1].upper() + text[1:]
+)
 _TEMPLATES.globals.update(case_url=_case_url, outcomes=OUTCOMES, version=version("edgeiris"), page_size=PAGE)
 
 

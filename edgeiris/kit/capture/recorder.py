@@ -11,8 +11,9 @@ import msgspec
 import sqlalchemy as sa
 
 from edgeiris.cases.casebook import Casebook
-from edgeiris.cases.facts import Fact
+from edgeiris.cases.facts import Fact, with_true_times
 from edgeiris.cases.mends import Mend, event_for
+from edgeiris.cases.numbers import key_of
 from edgeiris.cases.searches import Hit, unrecorded
 from edgeiris.cases.visits import Eye, side_seen_before
 from edgeiris.errors import InvalidValueError, StorageError
@@ -25,11 +26,22 @@ from edgeiris.kit.capture.in_hand import InHand
 from edgeiris.kit.capture.known_cases import KnownCases
 from edgeiris.kit.capture.results import Result, result_of
 from edgeiris.kit.capture.viewfinder import View
+from edgeiris.kit.clock import AGREEMENT_SECONDS
 from edgeiris.kit.uplink import outbox
-from edgeiris.records.events import CameraTemplate, Capture, Custody, Erasure, KitEvent, MissingEye, kind_of
+from edgeiris.records.events import (
+    CameraTemplate,
+    Capture,
+    Custody,
+    Erasure,
+    KitEvent,
+    MissingEye,
+    TimeCorrection,
+    kind_of,
+)
 from edgeiris.records.record import Context, Record
 from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger, Store
+from edgeiris.records.times import Stamp, boot
 
 _UNWRITTEN = 2**40  # The place in the chain of a record that is still to be signed.
 
@@ -136,6 +148,19 @@ class Recorder:
             book = self.known.book(*mend.numbers, *self.known.numbers_of([hit.other for hit in hits]))
             return writer.written[0], writer.note_news(book, changed, hits, {})
 
+    def put_times_right(self, context: Context) -> None:
+        """Sign a correction for each number that has a record of this boot with another time than `context` implies."""
+        assert context.time
+        now, bodies = Stamp.at(context.time), dict[str, str]()
+        with self._writing(context) as writer:
+            for fact in with_true_times(_of_this_boot(writer.ledger)):
+                assert fact.stamp
+                error = abs(fact.stamp.counted_from(now).unix_seconds - fact.stamp.unix_seconds)
+                if (body := getattr(fact.event, "body", None)) and (error > AGREEMENT_SECONDS or not fact.when):
+                    bodies[key_of(body)] = body
+            for body in bodies.values():
+                writer.write(TimeCorrection(body))
+
     def latest(self, events: object) -> Fact | None:
         """This kit's last record of a union of kinds."""
         kinds = records.c.kind.in_([kind_of(event) for event in get_args(events)])
@@ -192,6 +217,16 @@ class Recorder:
                 yield (writer := _Writer(ledger, context))
             self.known.learn(writer.written)
         self._on_saved()
+
+
+def _of_this_boot(ledger: Ledger) -> Iterator[Fact]:
+    """The kit's own records, from the newest back."""
+    own = sa.select(records.c.id).where(records.c.author == ledger.keys.name).order_by(records.c.position.desc())
+    for record_id in ledger.db.scalars(own).all():
+        for fact in map(Fact.of, ledger.many([record_id])):
+            if not (fact.stamp and fact.stamp.boot == boot() != ""):
+                return
+            yield fact
 
 
 @dataclass

@@ -134,6 +134,11 @@ class Round:
                 self._burst = None
                 self._keep(aim.side, chosen)
 
+    def put_times_right(self) -> None:
+        """After the clock has been set. Under the lock, so that no step is still to be saved with the old time."""
+        with self._lock:
+            self._recorder.put_times_right(self._context())
+
     def fault(self, error: Exception) -> None:
         """Tell the operator that something failed."""
         with self._lock:
@@ -268,11 +273,11 @@ class Round:
         self._say(Signal.READY, f"now doing {purpose}")
 
     def _hours_since_disaster(self) -> float | None:
-        """Only by GPS: a Pi's own clock runs behind after a power cut, which would make a body seem fresher."""
-        now, disaster = self._whereabouts().gps_seconds, self._config.disaster_time
-        if now is None or disaster is None or now < disaster.timestamp():
+        """Only by a trusted clock: one that runs behind would make a body seem fresher."""
+        now, disaster = self._whereabouts().time, self._config.disaster_time
+        if not (now and now.known and disaster) or now.unix_seconds < disaster.timestamp():
             return None
-        return float(math.ceil((now - disaster.timestamp()) / 3600))
+        return float(math.ceil((now.unix_seconds - disaster.timestamp()) / 3600))
 
     def _context(self) -> Context:
         return replace(self._whereabouts(), operator=self._operator)

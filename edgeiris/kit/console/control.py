@@ -10,6 +10,7 @@ import msgspec
 from edgeiris.cases.mends import Mend
 from edgeiris.cases.sheet import Sheet
 from edgeiris.errors import InvalidValueError
+from edgeiris.records.times import Source
 
 MAX_COMMAND_BYTES = 32_768
 
@@ -21,6 +22,7 @@ class Command(msgspec.Struct, frozen=True):
     value: str = ""
     mend: Mend | None = None
     case: str | None = None  # A number to look up.
+    time: float | None = None  # By the phone's clock, in Unix seconds.
 
 
 class State(msgspec.Struct, frozen=True):
@@ -45,7 +47,10 @@ class State(msgspec.Struct, frozen=True):
     unsent: dict[str, int]
     both_eyes_done: bool
     case: Sheet | None  # As it stands after the command.
-    refusal: str | None  # Of the mend or the look-up.
+    refusal: str | None  # Of the mend, the look-up or the time.
+    clock: Source
+    unix_seconds: float | None
+    failures: dict[str, str]  # Of the parts that captures can do without.
 
 
 class ControlServer(socketserver.ThreadingUnixStreamServer):

@@ -8,6 +8,7 @@ from edgeiris.cases.numbers import key_of
 from edgeiris.kit.console.control import Command, State, send
 
 PROMPT = "press Enter to capture the {side} eye"
+NO_TIME = "the kit does not know the time; open its phone page before you switch off, to date this work"
 LONGEST_WAIT_SECONDS = 120
 
 
@@ -21,6 +22,10 @@ class Terminal:
     def work(self, lines: Iterable[str], body: str | None, purpose: str | None, hours: str | None) -> bool:
         """With a body, stop when it is done, and return whether it was taken in or passed its check."""
         state = self._do(Command())
+        for failure in state.failures.values():
+            self._say(failure)
+        if state.clock == "unset":
+            self._say(NO_TIME)
         for command in (
             purpose and Command(purpose),
             body is not None and Command("tag", body),

@@ -1,22 +1,26 @@
 """Barcode readers and GPS receivers: devices that give lines of text, and come and go."""
 
 import fcntl
-import logging
+import os
 import select
 import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import pynmea2
 import serial
 
+from edgeiris.errors import SensorError
+from edgeiris.kit.clock import Clock
 from edgeiris.kit.config import ReaderConfig
+from edgeiris.kit.parts import Parts
 from edgeiris.records.record import Context
+from edgeiris.records.times import Time
 
-log = logging.getLogger(__name__)
 MAX_LINE = 1000
 FIX_LASTS_SECONDS = 120
 ECHO_SECONDS = 0.7
@@ -36,20 +40,31 @@ _ROWS = {
 _KEYS = {first + n: pair for first, row in _ROWS.items() for n, pair in enumerate(zip(*row, strict=True))}
 
 
-def follow(config: ReaderConfig, on_line: Callable[[str], object], stopping: threading.Event) -> None:
+def follow(
+    name: str, config: ReaderConfig, on_line: Callable[[str], object], parts: Parts, stopping: threading.Event
+) -> None:
     """Pass on each line, opening the device again whenever it has been unplugged."""
-    complained = False
     while not stopping.is_set():
-        keyboard = Path(config.path).resolve().name.startswith("event")
-        try:
-            for line in _lines((_typed if keyboard else _received)(config, stopping)):
-                complained = False
+        with parts.trying(name), opened(config, stopping) as lines:
+            parts.works(name)
+            for line in lines:
                 on_line(line)
-        except OSError as error:
-            if not complained:
-                log.warning("cannot read %s (%s); waiting for it", config.path, error)
-            complained = True
         stopping.wait(1)
+
+
+@contextmanager
+def opened(config: ReaderConfig, stopping: threading.Event) -> Iterator[Iterator[str]]:
+    """A device's lines, until `stopping`."""
+    try:
+        if Path(config.path).resolve().name.startswith("event"):
+            with open(config.path, "rb", buffering=0) as keyboard:
+                yield _lines(_typed(keyboard, stopping))
+        else:
+            with serial.Serial(config.path, config.baud, timeout=0.5) as port:
+                yield _lines(_received(port, stopping))
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise SensorError(f"cannot read {config.path} ({cause}); plug it in, or correct its path") from error
 
 
 def once_each(on_scan: Callable[[str], object]) -> Callable[[str], None]:
@@ -74,52 +89,49 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
         yield from (line.decode(errors="surrogateescape") for line in lines if line)
 
 
-def _received(config: ReaderConfig, stopping: threading.Event) -> Iterator[bytes]:
-    with serial.Serial(config.path, config.baud, timeout=0.5) as port:
-        while not stopping.is_set():
-            yield port.read(port.in_waiting or 1)
+def _received(port: serial.Serial, stopping: threading.Event) -> Iterator[bytes]:
+    while not stopping.is_set():
+        yield port.read(port.in_waiting or 1)
 
 
-def _typed(config: ReaderConfig, stopping: threading.Event) -> Iterator[bytes]:
-    with open(config.path, "rb", buffering=0) as device:
-        with suppress(OSError):
-            fcntl.ioctl(device, _GRAB, 1)  # Or each tag would also be typed at the login prompt.
-        shifted = locked = False
-        while not stopping.is_set():
-            if not select.select([device], [], [], 0.5)[0]:
-                continue
-            if len(event := device.read(_INPUT_EVENT.size)) < _INPUT_EVENT.size:
-                return
-            *_, kind, key, pressed = _INPUT_EVENT.unpack(event)
-            if (kind, key) == _OVERRUN:
-                shifted = False
-                yield _GARBLED
-            elif kind == _KEY_EVENT and key in _SHIFTS:
-                shifted = bool(pressed)
-            elif (kind, key, pressed) == (_KEY_EVENT, _CAPS_LOCK, 1):
-                locked = not locked
-            elif kind == _KEY_EVENT and pressed == 1:
-                typed = b"\n" if key in _ENTER else _KEYS[key][shifted].encode() if key in _KEYS else _GARBLED
-                yield typed.swapcase() if locked else typed
+def _typed(device: IO[bytes], stopping: threading.Event) -> Iterator[bytes]:
+    with suppress(OSError):
+        fcntl.ioctl(device, _GRAB, 1)  # Or each tag would also be typed at the login prompt.
+    shifted = locked = False
+    while not stopping.is_set():
+        if not select.select([device], [], [], 0.5)[0]:
+            continue
+        if len(event := device.read(_INPUT_EVENT.size)) < _INPUT_EVENT.size:
+            return
+        *_, kind, key, pressed = _INPUT_EVENT.unpack(event)
+        if (kind, key) == _OVERRUN:
+            shifted = False
+            yield _GARBLED
+        elif kind == _KEY_EVENT and key in _SHIFTS:
+            shifted = bool(pressed)
+        elif (kind, key, pressed) == (_KEY_EVENT, _CAPS_LOCK, 1):
+            locked = not locked
+        elif kind == _KEY_EVENT and pressed == 1:
+            typed = b"\n" if key in _ENTER else _KEYS[key][shifted].encode() if key in _KEYS else _GARBLED
+            yield typed.swapcase() if locked else typed
 
 
 class Gps:
-    """The last fix, while it is fresh."""
+    """Tells the clock the time, and keeps the place while it is fresh."""
 
-    def __init__(self) -> None:
-        self._fix: tuple[tuple[float, float], float, float] | None = None
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._fix: tuple[tuple[float, float], float] | None = None
 
     def read(self, sentence: str) -> None:
         """Take an NMEA sentence. All but a valid RMC one with a sound checksum is ignored."""
         with suppress(ValueError, TypeError, LookupError):
             fix = pynmea2.parse(sentence, check=True)
             if isinstance(fix, pynmea2.RMC) and fix.status == "A" and fix.lat and fix.lon:
-                self._fix = (fix.latitude, fix.longitude), fix.datetime.timestamp(), time.monotonic()
+                self._clock.hear(Time(fix.datetime.timestamp(), "gps"))
+                self._fix = (fix.latitude, fix.longitude), time.monotonic()
 
     def whereabouts(self) -> Context:
-        """Indoors the place goes stale, but the time can still be counted on from the last fix."""
-        if self._fix is None:
-            return Context()
-        place, seconds, heard = self._fix
-        age = time.monotonic() - heard
-        return Context(place=place if age < FIX_LASTS_SECONDS else None, gps_seconds=seconds + age)
+        """Indoors the place goes stale, but the clock counts on."""
+        place, heard = self._fix or (None, 0.0)
+        return Context(place=place if time.monotonic() - heard < FIX_LASTS_SECONDS else None, time=self._clock.now())

@@ -3,7 +3,9 @@ import { showCase } from "./mending.js";
 const $ = (selector) => document.querySelector(selector);
 const all = (selector) => document.querySelectorAll(selector);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let csrf = "", body = null, voidQuestion = "", asked = 0, shown = 0;
+const CLOCKS = { network: "the network", gps: "GPS", phone: "a phone" };
+const DIFFERS = { phone: 60, gps: 10 * 365 * 86400 }; // Seconds by which a phone must differ to be believed over each.
+let csrf = "", body = null, voidQuestion = "", asked = 0, shown = 0, offered = 0;
 
 async function ask(command) {
   const turn = ++asked;
@@ -29,7 +31,25 @@ function report(signal, headline, about, lines) {
   $("#report").className = signal;
   $("#headline").textContent = headline;
   $("#about").textContent = about ?? "";
-  $("#lines").replaceChildren(...lines.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+  list("#lines", lines);
+}
+
+function list(selector, lines) {
+  $(selector).replaceChildren(...lines.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+}
+
+// A kit that knows no time takes this phone's unasked. After that only on request, or two phones would take turns.
+function showClock({ clock, unix_seconds }) {
+  if (clock === "unset" && Date.now() - offered > 5000) offerTime();
+  $("#clock").textContent = clock === "unset"
+    ? "The kit does not know the time. Check this phone's date."
+    : `Kit's time: ${new Date(unix_seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}, by ${CLOCKS[clock]}`;
+  $("#set-clock").hidden = !["phone", "gps"].includes(clock) || Math.abs(unix_seconds - Date.now() / 1000) < DIFFERS[clock];
+}
+
+function offerTime() {
+  offered = Date.now();
+  ask({ time: offered / 1000 });
 }
 
 function show(state) {
@@ -38,6 +58,8 @@ function show(state) {
     ? `Void a visit that is already on file${state.about === null ? ", the last one" : ` under ${state.about}`}?`
     : `Take back the tag ${body}, and what was captured just now?`;
   report(state.signal, state.headline, state.about, state.lines);
+  list("#failures", Object.values(state.failures));
+  showClock(state);
   $("#kit").textContent = `${state.kit}${state.exercise ? " · EXERCISE" : ""} · ${state.purpose}`;
   $("#link").textContent = state.in_touch ? "gallery in touch" : "no link";
   $("#idle").hidden = body !== null;
@@ -51,8 +73,8 @@ function show(state) {
     button.setAttribute("aria-pressed", [state.purpose, state.side].includes(button.dataset.action));
   }
   const owed = Object.entries(state.unsent).filter(([, count]) => count);
-  const list = owed.map(([name, count]) => `${count} ${name.replace("_", " ")}`).join(", ");
-  $("#unsent").textContent = list ? `Only on this kit: ${list}` : "The gallery has everything.";
+  const words = owed.map(([name, count]) => `${count} ${name.replace("_", " ")}`).join(", ");
+  $("#unsent").textContent = words ? `Only on this kit: ${words}` : "The gallery has everything.";
 }
 
 async function nextFrame() {
@@ -73,6 +95,7 @@ for (const form of all("form[data-action]")) {
     form.reset();
   };
 }
+$("#set-clock").onclick = offerTime;
 $("#void").onclick = () => confirm(voidQuestion) && ask({ action: "void" });
 $("#look-up").onsubmit = (event) => {
   event.preventDefault();

@@ -1,7 +1,6 @@
 """The daemon's side: runs the child process, and climbs the recovery ladder when it fails."""
 
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -14,6 +13,7 @@ from edgeiris.errors import SensorError
 from edgeiris.images import decode_image
 from edgeiris.kit.config import SensorConfig
 from edgeiris.kit.devices.irishield import binding as sdk
+from edgeiris.kit.devices.irishield import interpreter
 from edgeiris.kit.devices.irishield.binding import Code
 from edgeiris.kit.devices.irishield.camera import CallError, Description, Picture
 from edgeiris.kit.devices.irishield.port import UsbPort
@@ -90,12 +90,22 @@ class IriShield:
         self._stop()
 
     def _start(self) -> None:
-        self._stop()
+        self._stop(self._config.settle_seconds / 10)
+        python = interpreter.python_for(self._config.library)
         ours, theirs = Pipe()
         with theirs:
-            command = [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno())]
-            # Its own session, so that Ctrl-C reaches only the daemon, which then closes the camera in good order.
-            self._child = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdout=2, start_new_session=True), ours
+            try:
+                child = subprocess.Popen(
+                    [*python, "-m", interpreter.CHILD, str(theirs.fileno())],
+                    env=interpreter.environment(),
+                    pass_fds=[theirs.fileno()],
+                    stdout=2,
+                    start_new_session=True,  # So that Ctrl-C reaches only the daemon, which then closes the camera.
+                )
+            except OSError as error:
+                ours.close()
+                raise SensorError(f"cannot start {python[0]} for the camera's library ({error.strerror})") from error
+        self._child, self._retry_at = (child, ours), 0.0
 
     def _stop(self, pause_seconds: float = 0) -> None:
         if self._child:
@@ -131,7 +141,7 @@ class IriShield:
                 raise SensorError(f"the camera's library {what}; starting it again")
             case OSError() | AttributeError():
                 self._stop(pause)
-                raise SensorError(f"cannot load the camera's library ({answer}); get a 64-bit build from IriTech")
+                raise SensorError(f"cannot load the camera's library ({answer}); check `library` under [sensor]")
         return answer
 
     def _recover(self, code: int, unplugged: bool) -> None:

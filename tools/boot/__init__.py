@@ -1,0 +1,1 @@
+"""A kit and a gallery, installed and worked on virtual machines."""
