@@ -40,7 +40,16 @@ build_release() {
     local extras="" pip=("$release/bin/python" -m pip install --quiet)
     if [[ $role == gallery ]] || installed gallery; then extras="[gallery,postgresql]"; fi
     # Raspberry Pi OS supplies lgpio, which gpiozero needs there, as a system package.
-    python3 -m venv --system-site-packages "$release"
+    python3 -m venv --system-site-packages --without-pip "$release"
+    # Libraries that have not changed are shared with the release in use. pip replaces files, and never edits them.
+    local old
+    old=$(in_use)/lib/$(basename "$release"/lib/python*)
+    if [[ -d $old ]]; then
+        cp -al "$old" "$release/lib"
+        "$release/bin/python" -m pip uninstall --quiet --yes edgeiris
+    else
+        "$release/bin/python" -m ensurepip >/dev/null
+    fi
     if [[ -n $wheels ]]; then
         "${pip[@]}" --no-index --find-links "$wheels" "edgeiris$extras"
     else

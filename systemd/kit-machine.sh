@@ -53,7 +53,7 @@ install_32_bit_python() {
         name=$(basename "$packed" .tar)
         [[ -e $packed && ! -e $home/$name ]] || continue
         mkdir "$release/$name"
-        tar -xf "$packed" -C "$release/$name" ./usr
+        tar -xf "$packed" -C "$release/$name" ./lib ./usr
         # Only root can keep its bytecode, without which each start of the camera would take seconds.
         [[ -n $root ]] || "$release/bin/python" -m edgeiris.kit.devices.irishield.interpreter "$release/$name"
         sync --file-system "$release"

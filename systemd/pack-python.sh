@@ -3,8 +3,7 @@
 #
 #   systemd/pack-python.sh armel|armhf|i386 FOLDER
 #
-# It is a tree of its own, since Raspberry Pi OS's C library cannot be installed beside Debian's. It is of the
-# last point release, whose packages stay put; it never meets the network.
+# It is a tree of its own, since Raspberry Pi OS's C library cannot be installed beside Debian's.
 set -euo pipefail
 
 architecture=${1:?say which architecture: armel, armhf or i386}
@@ -13,6 +12,6 @@ draft=$(mktemp -d)
 trap 'rm -rf "$draft"' EXIT
 chmod 755 "$draft"
 mmdebstrap --quiet --variant=extract --architectures="$architecture" --include=python3-minimal,libpython3-stdlib,libstdc++6 \
-    --aptopt='APT::Default-Release "trixie"' --skip=check/qemu trixie "$draft/python.tar"
+    --skip=check/qemu bookworm "$draft/python.tar"
 mkdir -p "$folder"
 mv "$draft/python.tar" "$folder/python-$architecture.tar"

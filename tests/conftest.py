@@ -10,6 +10,7 @@ import hypothesis
 import pytest
 
 from edgeiris.demo.broker import embedded_broker, free_port
+from edgeiris.records import times
 from tests.incident import Incident
 from tests.support import mosquitto, program
 
@@ -28,6 +29,12 @@ def pytest_collection_modifyitems(items):
         chosen = item.callspec.params.get("either_database") if hasattr(item, "callspec") else None
         if {*item.fixturenames, chosen} & {"browser", "postgresql", "online", "secured", "link", "library"}:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def no_network_time(monkeypatch):
+    """As in the field, whatever the machine that runs the tests has."""
+    monkeypatch.setattr(times, "is_synchronised", lambda: False)
 
 
 @pytest.fixture

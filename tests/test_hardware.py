@@ -273,7 +273,7 @@ def test_the_camera_gives_a_second_opinion(incident, camera, switch):
 def test_the_doctor_reports_first_contact(incident, camera):
     config = incident.config("a", sensor=SensorConfig(library=camera.library))
     findings = {finding.check: finding for finding in examine(config, 1)}
-    assert [name for name, finding in findings.items() if not finding.ok] == ["broker"]
+    assert {name for name, finding in findings.items() if not finding.ok} - {"swap"} == {"broker", "clock"}
     assert "carry bundles" in findings["broker"].message
     assert findings["camera"].facts["shapes"] == [(480, 640)]
     camera.put("locked")

@@ -17,7 +17,7 @@ UNITS = sorted((ROOT / "systemd").glob("*.service"))
 
 
 def test_there_is_a_unit_for_each_daemon():
-    assert [unit.stem for unit in UNITS] == ["edgeiris-broker", "edgeiris-gallery", "edgeiris-kit"]
+    assert [unit.stem for unit in UNITS] == ["edgeiris-broker", "edgeiris-gallery", "edgeiris-kit", "edgeiris-upgrade"]
 
 
 @pytest.mark.parametrize("unit", UNITS, ids=lambda unit: unit.stem)
@@ -93,10 +93,11 @@ def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgr
 
     access_point = root / "etc/NetworkManager/system-connections/edgeiris.nmconnection"
     assert re.search("psk=(.{16})\n", access_point.read_text())[1] in told
+    assert len(list((root / "opt/edgeiris/releases").iterdir())) == 2
     assert access_point.stat().st_mode & 0o777 == 0o600
     assert settings.read_text() == 'link = "satellite"'
     assert (root / "etc/fstab").read_text().count("EI-TOKEN") == 1
-    units = {unit.name: unit.read_text() for unit in (root / "etc/systemd/system").iterdir()}
+    units = {unit.name: unit.read_text() for unit in (root / "etc/systemd/system").glob("edgeiris*")}
     assert units == {"edgeiris-kit.service": (source / "systemd/edgeiris-kit.service").read_text()}
     borrowing = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}  # It was installed without dependencies.
     shown = subprocess.check_output([root / "opt/edgeiris/bin/edgeiris", "kit", "--help"], env=borrowing, text=True)

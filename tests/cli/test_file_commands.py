@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from importlib import metadata
@@ -8,7 +9,7 @@ import pytest
 
 import edgeiris
 from edgeiris.images import encode_png, is_lossy
-from tests.support import eye, refusal, run, run_json
+from tests.support import EDGEIRIS, eye, program, refusal, run, run_json
 
 
 @pytest.fixture
@@ -76,6 +77,31 @@ def test_help_loads_nothing_heavy():
 
 def test_the_version_is_shown():
     assert run("--version").stdout == f"edgeiris {metadata.version('edgeiris')}\n"
+
+
+@pytest.mark.slow
+def test_the_demo_addresses_nothing_but_this_machine(tmp_path):
+    no_network = [
+        program("unshare"),
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        f'{program("ip")} link set lo up; "$@"',
+        "-",
+    ]
+    trace = [
+        program("strace"),
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "connect,sendto,sendmsg,sendmmsg",
+        "-o",
+        tmp_path / "calls",
+    ]
+    subprocess.run([*no_network, *trace, *EDGEIRIS, "demo", "--json"], cwd=tmp_path, check=True)
+    addressed = re.findall(r'port=htons\((\d+)\).*?"(.*?)"', (tmp_path / "calls").read_text())
+    assert ({host for _, host in addressed}, "53" in dict(addressed)) == ({"127.0.0.1"}, False)
 
 
 def test_a_run_leaves_no_telemetry_behind(folder, tmp_path):

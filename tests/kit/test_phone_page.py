@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from edgeiris.demo.broker import free_port
 from edgeiris.kit.config import ConsoleConfig, SensorConfig
-from edgeiris.kit.console.control import MAX_COMMAND_BYTES
+from edgeiris.kit.console.control import MAX_COMMAND_BYTES, Command
 from edgeiris.kit.daemon import Daemon
 from edgeiris.kit.devices.mock import MockSensor
 from edgeiris.kit.rehearsal import drawn, rehearse
@@ -57,6 +57,8 @@ def test_a_whole_intake_and_recheck_on_a_phone(kit, browser, tmp_path):
         expect(page.locator("#about")).to_have_text(TAG)
 
     expect(page.locator("#unsent")).to_contain_text("Only on this kit: 4 templates")
+    expect(page.locator("#clock")).to_contain_text("by a phone")
+    assert {visit.clock for visit in kit.execute(Command(case=TAG)).case.visits} == {"a phone's clock"}
     page.screenshot(path=tmp_path / "result.png")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert (errors, [url for url in asked if kit.address not in url]) == ([], [])

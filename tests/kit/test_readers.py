@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from edgeiris.kit.capture.signals import Signal
+from edgeiris.kit.clock import Clock
 from edgeiris.kit.config import ReaderConfig
 from edgeiris.kit.devices import readers
 
@@ -21,9 +22,8 @@ def typed(*codes):
 
 def first_line(folder, events):
     (folder / "event3").write_bytes(events)
-    lines, stopping = [], threading.Event()
-    readers.follow(ReaderConfig(str(folder / "event3")), lambda line: (lines.append(line), stopping.set()), stopping)
-    return lines[0]
+    with readers.opened(ReaderConfig(str(folder / "event3")), threading.Event()) as lines:
+        return next(lines)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,6 @@ def test_a_tag_that_lost_keys_is_refused(incident, tmp_path):
     ],
 )
 def test_a_bad_gps_sentence_gives_no_fix(sentence):
-    gps = readers.Gps()
+    gps = readers.Gps(Clock())
     gps.read(sentence)
     assert gps.whereabouts().place is None

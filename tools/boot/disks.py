@@ -1,6 +1,7 @@
 """What the machines start from: a Debian system, the release on a stick, and the token."""
 
 import hashlib
+import platform
 import shutil
 import subprocess
 import sys
@@ -11,52 +12,40 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 BINARY_FORMATS = Path("/proc/sys/fs/binfmt_misc")
 SUITE, PYTHON, GLIBC_MINOR = "bookworm", "3.11", 36
-BASE = (
-    "dbus",
-    "iproute2",
-    "kmod",
-    "python3-venv",
-    "qemu-guest-agent",
-    "sudo",
-    "systemd-sysv",
-    "tiny-initramfs-core",
-    "udev",
+ON_THE_HOST = (
+    *("arch-test", "mmdebstrap", "qemu-system-arm", "qemu-system-x86", "qemu-user-static", "systemd", "tcpdump"),
+    *("debian-archive-keyring", "dosfstools", "e2fsprogs", "gcc-arm-linux-gnueabi", "libc6-dev-armel-cross", "mtools"),
 )
+BASE = "dbus,iproute2,kmod,python3-venv,qemu-guest-agent,sudo,systemd-sysv,tiny-initramfs,udev"
 PACKAGES = {
-    "gallery": (*BASE, "mosquitto"),
+    "gallery": "mosquitto",
     # Raspberry Pi OS's swap, saved clock and networking, and what a phone needs to join its Wi-Fi.
-    "kit": (
-        *BASE,
-        *("dphys-swapfile", "fake-hwclock", "network-manager", "dnsmasq-base", "nftables", "wpasupplicant"),
-        *("busybox", "iw", "libusb-1.0-0"),
-    ),
+    "kit": "dphys-swapfile,fake-hwclock,network-manager,dnsmasq-base,nftables,wpasupplicant,busybox,iw,libusb-1.0-0",
 }
 # The kernel is started directly, so its package needs neither a boot loader nor the usual large first disk.
+# Nothing asks the network for an address or a name, so whatever does is the product.
 FINISH = """
 mktirfs -o /boot/initrd -m no -M no --include-modules=virtio_pci,virtio_blk,crc32c_generic,ext4 $(ls /lib/modules)
 cp /boot/vmlinuz-* /boot/kernel
+echo localhost >/etc/hostname; echo 127.0.0.1 localhost >/etc/hosts; : >/etc/resolv.conf
+[ ! -d /etc/NetworkManager ] || printf "[main]\\nno-auto-default=*\\n" >/etc/NetworkManager/conf.d/no-dhcp.conf
 """
 
 
 @dataclass(frozen=True)
 class Processor:
-    """A Debian architecture, and the 32-bit one for which the mock of the vendor's library is built."""
+    """As Debian, the kernel and the emulator name it."""
 
     name: str
     machine: str
     board: str
-    cpu: str  # When it is emulated.
+    cpu: str
     console: str
-    narrow: str
-    compiler: str
-    emulator: str  # Debian's package.
 
 
 PROCESSORS = {
-    "arm64": Processor(
-        "arm64", "aarch64", "virt", "cortex-a72", "ttyAMA0", "armel", "arm-linux-gnueabi", "qemu-system-arm"
-    ),
-    "amd64": Processor("amd64", "x86_64", "q35", "Nehalem", "ttyS0", "i386", "i686-linux-gnu", "qemu-system-x86"),
+    "kit": Processor("arm64", "aarch64", "virt", "cortex-a72", "ttyAMA0"),  # A Pi 4's core.
+    "gallery": Processor("amd64", "x86_64", "q35", "Nehalem", "ttyS0"),
 }
 
 
@@ -68,25 +57,26 @@ def call(*command: object) -> str:
     return done.stdout
 
 
-def equip_host(kit: Processor, host: Processor) -> None:
+def equip_host() -> None:
     """Install what is missing."""
-    packages = [kit.emulator, host.emulator, f"gcc-{kit.compiler}", f"libc6-dev-{kit.narrow}-cross"]
-    packages += ["debian-archive-keyring", "dosfstools", "e2fsprogs", "mmdebstrap", "mtools", "tcpdump"]
-    packages += ["arch-test", "qemu-user-static", "systemd"] if kit != host else []
-    if subprocess.run(["dpkg", "--status", *packages], capture_output=True, check=False).returncode:
+    if subprocess.run(["dpkg", "--status", *ON_THE_HOST], capture_output=True, check=False).returncode:
         call("apt-get", "update")
-        call("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *packages)
-    # Building the card runs some of its programs. A host that systemd has booted is set up for that already.
-    if kit != host and not (BINARY_FORMATS / f"qemu-{kit.machine}").exists():
+        call(
+            "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *ON_THE_HOST
+        )
+    # Building a card runs some of its programs. A host that systemd has booted is set up for that already.
+    for machine in {processor.machine for processor in PROCESSORS.values()} - {platform.machine()}:
         if not BINARY_FORMATS.is_mount():
             call("mount", "-t", "binfmt_misc", "binfmt_misc", BINARY_FORMATS)
-        call("/lib/systemd/systemd-binfmt", f"/usr/lib/binfmt.d/qemu-{kit.machine}.conf")
+        if not (BINARY_FORMATS / f"qemu-{machine}").exists():
+            call("/lib/systemd/systemd-binfmt", f"/usr/lib/binfmt.d/qemu-{machine}.conf")
 
 
-def system(role: str, processor: Processor, cache: Path) -> Path:
+def system(role: str, cache: Path) -> Path:
     """A folder with a kernel, its first disk and a card that has nothing of ours on it. It is kept for the next run."""
-    packages = ",".join((*PACKAGES[role], "tiny-initramfs", f"linux-image-{processor.name}"))
-    folder = cache / f"{role}-{processor.name}-{hashlib.sha256((SUITE + packages + FINISH).encode()).hexdigest()[:8]}"
+    processor = PROCESSORS[role]
+    packages = f"{BASE},{PACKAGES[role]},linux-image-{processor.name}"
+    folder = cache / f"{role}-{hashlib.sha256((SUITE + packages + FINISH).encode()).hexdigest()[:8]}"
     if folder.exists():
         return folder
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
@@ -94,7 +84,6 @@ def system(role: str, processor: Processor, cache: Path) -> Path:
         call(
             *("mmdebstrap", "--variant=apt", f"--architectures={processor.name}", f"--include={packages}"),
             "--dpkgopt=path-exclude=/usr/share/doc/*",
-            '--setup-hook=mkdir -p "$1/etc/kernel/postinst.d"',
             "--dpkgopt=path-exclude=/etc/kernel/postinst.d/*",
             f"--customize-hook=chroot \"$1\" sh -ec '{FINISH}'",
             *(SUITE, tree),

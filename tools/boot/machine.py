@@ -31,18 +31,18 @@ def until(what: str, look: Callable[[], Found | None], seconds: float = PATIENCE
 class Machine:
     """Its files lie in a folder of its own. The card is raw, so that it can be searched."""
 
-    def __init__(self, folder: Path, system: Path, processor: Processor, *, native: bool) -> None:
+    def __init__(self, folder: Path, system: Path, processor: Processor) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         self.folder, self.card, self.processor = folder, folder / "card", processor
-        self._system, self._native = system, native
+        self._system = system
         self._qemu: subprocess.Popen[bytes] | None = None
         call("cp", "--sparse=always", system / "card", self.card)
 
     def switch_on(self, options: Sequence[str], kernel_options: str = "") -> None:
         """Returns at once."""
         processor, folder = self.processor, self.folder
-        board = "-M", processor.board, "-cpu", *(("host", "-accel", "kvm") if self._native else (processor.cpu,))
+        board = "-M", processor.board, "-cpu", processor.cpu
         command = [
             *(f"qemu-system-{processor.machine}", *board, "-smp", "2", "-m", "2G", "-nodefaults", "-display", "none"),
             *("-kernel", f"{self._system}/kernel", "-initrd", f"{self._system}/initrd"),
@@ -82,8 +82,9 @@ class Machine:
         }
         started = self._ask("agent", {"execute": "guest-exec", "arguments": arguments})
         look = {"execute": "guest-exec-status", "arguments": started}
+        began = time.monotonic()
         while not (status := self._ask("agent", look))["exited"]:
-            time.sleep(0.5)
+            time.sleep(min(5, 0.2 + (time.monotonic() - began) / 20))
         return status.get("exitcode", -1), base64.b64decode(status.get("out-data", "")).decode(errors="replace")
 
     def run(self, script: str) -> str:

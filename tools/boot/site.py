@@ -7,6 +7,7 @@ import ssl
 import time
 import urllib.request
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,7 @@ from edgeiris import synthetic
 from edgeiris.demo.broker import free_port
 from edgeiris.kit.console.control import Command, State
 from tools.boot import disks
-from tools.boot.disks import ROOT, Processor, call
+from tools.boot.disks import PROCESSORS, ROOT, call
 from tools.boot.machine import Machine, until
 
 GALLERY_ADDRESS, KIT_ADDRESS = "192.0.2.1", "192.0.2.2"  # Set aside for examples; they exist only on the cable.
@@ -81,7 +82,7 @@ class Site(ExitStack):
         """As docs/kit.md says, with no network and as yet no token."""
         self.switch_kit_on(token=False)
         self.kit.wait_for_boot()
-        self.kit.run(f"{MOUNT}; nm-online -sq -t 300; {KIT_NETWORK}")
+        self.kit.run(f"{MOUNT}; systemctl start NetworkManager; {KIT_NETWORK}")
         self.kit.run(f"{INSTALL} kit --wheels /mnt")
         self.kit.run(KIT_SETTINGS)
 
@@ -152,25 +153,23 @@ def _release_stick(machine: Machine) -> list[str]:
     return ["-drive", drive, "-device", "virtio-blk-pci,drive=release"]
 
 
-def pack_release(machine: Machine, cache: Path, *, kit: bool) -> None:
-    """What `make wheels` leaves. For a kit, also the stand-in camera and its eyes."""
-    folder, processor = machine.folder / "release", machine.processor
-    disks.wheels(processor, folder)
-    shutil.copytree(ROOT / "systemd", folder / "systemd")
-    if kit:
-        shutil.copy(_narrow_python(processor, cache), folder)
-        library = folder / "libIddk2000.so"
-        call(f"{processor.compiler}-gcc", "-shared", "-fPIC", "-o", library, ROOT / "tests/irishield/mock_library.c")
-        (folder / "eyes").mkdir()
-        for body in range(BODIES):
-            for eye, side in enumerate(("right", "left"), start=2 * body + 1):
-                for again in (0, 1):
-                    conditions = synthetic.Conditions.postmortem(100 * eye + again, decay=0.05)
-                    (folder / f"eyes/{body}-{side}-{again}").write_bytes(synthetic.capture(eye, conditions).tobytes())
-    disks.stick("RELEASE", folder, machine.folder / "release.img")
+def set_up(role: str, folder: Path) -> Machine:
+    """A machine with a fresh card, and a stick with what `make wheels` leaves."""
+    machine = Machine(folder / role, disks.system(role, folder), PROCESSORS[role])
+    disks.wheels(machine.processor, release := machine.folder / "release")
+    shutil.copytree(ROOT / "systemd", release / "systemd")
+    if role == "kit":
+        call(ROOT / "systemd/pack-python.sh", "armel", release)
+        _add_stand_in_camera(release)
+    disks.stick("RELEASE", release, machine.folder / "release.img")
+    return machine
 
 
-def _narrow_python(processor: Processor, cache: Path) -> Path:
-    if not (packed := cache / f"python-{processor.narrow}.tar").exists():
-        call(ROOT / "systemd/pack-python.sh", processor.narrow, cache)
-    return packed
+def _add_stand_in_camera(folder: Path) -> None:
+    source = ROOT / "tests/irishield/mock_library.c"
+    call("arm-linux-gnueabi-gcc", "-shared", "-fPIC", "-o", folder / "libIddk2000.so", source)
+    (folder / "eyes").mkdir()
+    for body, side, again in product(range(BODIES), ("right", "left"), (0, 1)):
+        eye = 2 * body + (side == "left") + 1
+        pixels = synthetic.capture(eye, synthetic.Conditions.postmortem(100 * eye + again, decay=0.05))
+        (folder / f"eyes/{body}-{side}-{again}").write_bytes(pixels.tobytes())

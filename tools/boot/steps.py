@@ -53,7 +53,7 @@ class Day:
     def __init__(self, site: Site) -> None:
         self.site, self.kit = site, site.kit
         self.announced: set[str] = set()  # The records that the operator was told are saved.
-        self.cuts = self.cuts_after_saved = 0
+        self.cuts = 0
         self._rng = random.Random(0)
 
     def wait_for_the_token(self) -> None:
@@ -126,7 +126,7 @@ class Day:
             else:
                 began = time.monotonic()
                 self._capture()
-                seconds, self.cuts_after_saved = time.monotonic() - began, self.cuts_after_saved + 1
+                seconds = time.monotonic() - began
             self.kit.cut_power()
             self.cuts += 1
             self.site.switch_kit_on()
@@ -143,6 +143,7 @@ class Day:
             {MOUNT}; cp -r /mnt/systemd /run/spoilt
             sed -i '/^ExecStart=/c ExecStart=/bin/sh -c "echo spoilt >/var/lib/edgeiris-kit/kit.db; exit 1"' \\
                 /run/spoilt/edgeiris-kit.service
+            sed -i /kit.prepare/d /run/spoilt/kit-machine.sh  # It would compile for minutes what it never runs.
             bash /run/spoilt/install.sh kit --wheels /mnt""")
         expect(printed, (status, "the old one is back" in printed, self.kit.run(in_use)), (1, True, first))
         self.site.log_in()

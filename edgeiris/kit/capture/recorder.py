@@ -28,6 +28,7 @@ from edgeiris.kit.capture.results import Result, result_of
 from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.clock import AGREEMENT_SECONDS
 from edgeiris.kit.uplink import outbox
+from edgeiris.records import times
 from edgeiris.records.events import (
     CameraTemplate,
     Capture,
@@ -41,7 +42,6 @@ from edgeiris.records.events import (
 from edgeiris.records.record import Context, Record
 from edgeiris.records.schema import records
 from edgeiris.records.store import Ledger, Store
-from edgeiris.records.times import Stamp, boot
 
 _UNWRITTEN = 2**40  # The place in the chain of a record that is still to be signed.
 
@@ -151,7 +151,7 @@ class Recorder:
     def put_times_right(self, context: Context) -> None:
         """Sign a correction for each number that has a record of this boot with another time than `context` implies."""
         assert context.time
-        now, bodies = Stamp.at(context.time), dict[str, str]()
+        now, bodies = times.Stamp.at(context.time), dict[str, str]()
         with self._writing(context) as writer:
             for fact in with_true_times(_of_this_boot(writer.ledger)):
                 assert fact.stamp
@@ -224,7 +224,7 @@ def _of_this_boot(ledger: Ledger) -> Iterator[Fact]:
     own = sa.select(records.c.id).where(records.c.author == ledger.keys.name).order_by(records.c.position.desc())
     for record_id in ledger.db.scalars(own).all():
         for fact in map(Fact.of, ledger.many([record_id])):
-            if not (fact.stamp and fact.stamp.boot == boot() != ""):
+            if not (fact.stamp and fact.stamp.boot == times.boot() != ""):
                 return
             yield fact
 

@@ -48,9 +48,10 @@ def _python_in(tree: Path) -> list[str]:
         raise SensorError(
             "this kernel cannot run a 32-bit library; put kernel=kernel8.img in /boot/firmware/config.txt"
         )
-    if not (loader := next(tree.glob("usr/lib/*/ld-linux*.so.*"), None)):
+    if not (loader := next(tree.glob("lib/*/ld-linux*.so.*"), None)):
         raise SensorError(f"{tree} is damaged; delete it and run the installer again")
-    return [str(loader), "--library-path", str(loader.parent), str(tree / "usr/bin/python3"), "-P", "-S"]
+    libraries = f"{loader.parent}:{tree / 'usr/lib' / loader.parent.name}"
+    return [str(loader), "--library-path", libraries, str(tree / "usr/bin/python3"), "-P", "-S"]
 
 
 if __name__ == "__main__":  # The installer has a new tree compile what the child imports.
