@@ -20,7 +20,7 @@ set_up_kit_machine() {
     swapoff --all
     rm -f /var/swap
     echo "Compiling the matcher for this processor, which takes some minutes."
-    (cd / && runuser -u "$user" -- env "NUMBA_CACHE_DIR=/var/cache/$user" "$release/bin/python" -m edgeiris.kit.prepare)
+    (cd / && runuser -u "$user" -- env "NUMBA_CACHE_DIR=/var/cache/$user/.cache/numba" "$release/bin/python" -m edgeiris.kit.prepare)
 }
 
 # A FAT stick labelled EI-TOKEN, for the kit's user alone.

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -27,7 +28,9 @@ from edgeiris.kit.config import Config
 from edgeiris.kit.status import Unsent
 from edgeiris.kit.uplink.compression import compress_next
 from edgeiris.kit.uplink.courier import Courier
+from edgeiris.records.record import Context
 from edgeiris.records.schema import records
+from edgeiris.records.times import Time
 from edgeiris.records.verification import verify
 from edgeiris.sync.messages import Channel
 from tests.support import view
@@ -44,7 +47,8 @@ class Kit:
         self.store = self.config.open_store()
         self.name, self.channel = self.store.keys.name, Channel.of_kit(self.store.keys)
         self.recorder = Recorder(self.store, packaged_calibration(), 0)
-        self.round, self.courier = Round(self.recorder, self.config), Courier(self.store, self.config.profile)
+        self.round = Round(self.recorder, self.config, lambda: Context(time=Time(time.time(), "gps")))
+        self.courier = Courier(self.store, self.config.profile)
 
     def close(self):
         self.store.close()

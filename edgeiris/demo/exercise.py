@@ -80,4 +80,5 @@ def exercise(folder: Path) -> Iterator[Exercise]:
             gallery.add_kit(name, token := folder / f"{name}.token")
             config = Config(str(token), str(folder / name), operator=f"{name} team", sensor=SensorConfig("mock"))
             kits.append(stack.enter_context(Daemon(config)))
+            kits[-1].clock.set_from_phone(time.time())  # As when an operator opens the page.
         yield Exercise(gallery, store, service, *kits)

@@ -10,7 +10,7 @@ from edgeiris.gallery.casework.pictures import best_picture
 from edgeiris.gallery.ingest import quarantine
 from edgeiris.kit.capture.signals import Signal
 from edgeiris.kit.status import status
-from edgeiris.records import schema, times
+from edgeiris.records import schema
 from edgeiris.records.events import Request
 from edgeiris.records.record import Record
 from edgeiris.sync.messages import Chunk, Delivery, Receipt
@@ -176,10 +176,9 @@ def test_rotten_images_on_a_card_block_no_others(incident):
 
 def test_a_clock_at_1970_or_jumping_breaks_nothing(incident, monkeypatch):
     kit = incident.kit("a")
-    monkeypatch.setattr(times, "is_synchronised", lambda: True)
     for n, now in enumerate([0, 4e9, 5, 1.8e9], start=1):
         monkeypatch.setattr(time, "time", lambda now=now: now)
         kit.visit(f"PM-{n}", n), incident.exchange(kit)
     captures = [record for record in kit.records() if record.header.kind == "capture"]
-    assert [record.details.stamp.source for record in captures] == ["unset", "network", "unset", "network"]
+    assert [record.details.stamp.source for record in captures] == ["unset", "gps", "unset", "gps"]
     assert (incident.status().originals, incident.verify().sound) == (4, True)

@@ -42,6 +42,11 @@ def expect(what: str, found: object, wanted: object = True) -> None:
         raise AssertionError(f"{what}: found {found!r}, wanted {wanted!r}")
 
 
+def json_in(printed: str) -> Any:
+    """A command's answer, without its progress and warnings."""
+    return msgspec.json.decode(next(line for line in printed.splitlines() if line.startswith("{")))
+
+
 def number(body: int) -> str:
     """Long enough not to occur on a disk by chance."""
     return f"PM-44-7319{body:02}"
@@ -171,10 +176,10 @@ print(*sqlite3.connect("/var/lib/edgeiris-gallery/gallery.db").execute("SELECT r
     def use_the_terminal(self) -> None:
         """The commands of the manual, whose arguments must stay off the card too."""
         expect("the case", number(0) in self.kit.run(f"{KIT} kit case {number(0)}"))
-        expect("the kit's records", msgspec.json.decode(self.kit.run(f"{KIT} kit verify --json"))["sound"])
+        expect("the kit's records", json_in(self.kit.run(f"{KIT} kit verify --json"))["sound"])
         expect("a body number in the service's journal", "PM-" in self._journal(), False)
         _, printed = self.kit.attempt(f"{KIT} doctor --json")
-        problems = {finding["check"] for finding in msgspec.json.decode(printed)["findings"] if not finding["ok"]}
+        problems = {finding["check"] for finding in json_in(printed)["findings"] if not finding["ok"]}
         expect(printed, problems, {"clock", "panel", "barcode reader", "GPS"})  # None has been seen since the cuts.
 
     def exposure(self) -> float:
@@ -214,7 +219,7 @@ print(*sqlite3.connect("/var/lib/edgeiris-gallery/gallery.db").execute("SELECT r
         return self.kit.run("journalctl -u edgeiris-kit -o cat")
 
     def _from_gallery(self, command: str) -> Any:
-        return msgspec.json.decode(self.site.at_gallery(f"{command} --json"))
+        return json_in(self.site.at_gallery(f"{command} --json"))
 
     @staticmethod
     def _visits(state: State) -> list[tuple[datetime | None, str]]:
