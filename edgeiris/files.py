@@ -19,21 +19,21 @@ Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 
 @contextmanager
-def durable_file(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that appears at `path` once all of it is on the disk."""
+def durable_path(path: Path, *, replace: bool = False) -> Iterator[Path]:
+    """An empty draft that only its owner can read, and that appears at `path` once all of it is on the disk."""
     if not replace and path.exists():
         raise StorageError(f"{path} exists already; choose another name or move it away")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
         try:
-            with open(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
+            yield Path(name)
+            os.fsync(descriptor)
+            Path(name).replace(path)
         finally:
-            Path(draft).unlink(missing_ok=True)
+            os.close(descriptor)
+            for ending in ("", "-wal", "-shm"):  # SQLite may leave these beside a draft.
+                Path(name + ending).unlink(missing_ok=True)
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
@@ -41,6 +41,13 @@ def durable_file(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
             os.close(folder)
     except OSError as error:
         raise StorageError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def durable_file(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
+    """`durable_path`, open for writing."""
+    with durable_path(path, replace=replace) as draft, draft.open("wb") as file:
+        yield file
 
 
 def write_durably(path: Path, content: bytes, *, replace: bool = False) -> None:

@@ -28,6 +28,7 @@ from edgeiris.kit.config import Config
 from edgeiris.kit.status import Unsent
 from edgeiris.kit.uplink.compression import compress_next
 from edgeiris.kit.uplink.courier import Courier
+from edgeiris.records import backups
 from edgeiris.records.record import Context
 from edgeiris.records.schema import records
 from edgeiris.records.times import Time
@@ -203,5 +204,6 @@ class Incident(ExitStack):
     def restore(self, backup):
         self.lose_database()
         with closing(self.gallery.open_store()) as store:
-            store.restore(backup)
+            backups.restore(store, backup)
         self.restart()
+        match_backlog(self.gallery, self.store)

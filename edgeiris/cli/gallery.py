@@ -213,16 +213,20 @@ def recover(
 
 @app.command()
 def backup(file: Path, folder: Folder = HERE, as_json: AsJson = False) -> None:
-    """Copy the database, still encrypted, while the gallery runs. The keys are not in it."""
+    """Copy the database, encrypted, while the gallery runs. The keys are not in it."""
+    from edgeiris.records.backups import back_up
+
     with opened(folder) as (_, store):
-        show({"records": store.back_up(file)}, as_json)
+        show({"records": back_up(store, file)}, as_json)
 
 
 @app.command()
 def restore(file: Path, folder: Folder = HERE, as_json: AsJson = False) -> None:
-    """Fill an empty database from a backup. Kits send again what it lacks."""
-    with closing(gallery_at(folder).open_store()) as store:
-        restored = store.restore(file)
+    """Fill an empty database from a backup. Kits send again what it lacks. Stop the gallery first."""
+    from edgeiris.records import backups
+
+    with closing(gallery_at(folder).open_store()) as store, gallery_at(folder).stopped():
+        restored = backups.restore(store, file)
     with opened(folder) as (gallery, store):
         catch_up(gallery, store)
     show({"records": restored}, as_json)

@@ -186,14 +186,22 @@ def backup(
     file: Path, config: ConfigFile = None, token: Token = None, data: Data = None, as_json: AsJson = False
 ) -> None:
     """Copy the kit's records, still encrypted, while it runs."""
+    from edgeiris.records.backups import back_up
+
     with closing(configured(config, token=token, data=data).open_store()) as store:
-        show({"records": store.back_up(file)}, as_json)
+        show({"records": back_up(store, file)}, as_json)
 
 
 @app.command()
 def restore(
     file: Path, config: ConfigFile = None, token: Token = None, data: Data = None, as_json: AsJson = False
 ) -> None:
-    """Fill an empty kit from a backup."""
-    with closing(configured(config, token=token, data=data).open_store()) as store:
-        show({"records": store.restore(file)}, as_json)
+    """Fill an empty kit from a backup. Stop the kit first."""
+    from edgeiris.files import sole_holder
+    from edgeiris.records import backups
+
+    settings = configured(config, token=token, data=data)
+    with closing(settings.open_store()) as store, sole_holder(settings.daemon_lock) as stopped:
+        if not stopped:
+            raise InvalidValueError("the kit is running, and would not search the restored bodies; stop it first")
+        show({"records": backups.restore(store, file)}, as_json)

@@ -2,7 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ import msgspec
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from edgeiris.errors import InvalidValueError, StorageError
-from edgeiris.files import read_settings, write_durably, write_settings
+from edgeiris.files import read_settings, sole_holder, write_durably, write_settings
 from edgeiris.gallery.admin.accounts import Accounts
 from edgeiris.gallery.admin.broker_setup import write_broker_files
 from edgeiris.iris.calibration import Calibration, load_calibration
@@ -111,6 +112,14 @@ class GalleryFolder:
     def matcher_lock(self) -> Path:
         """Held by the one process that is matching."""
         return self.path / "matcher.lock"
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For work that a running gallery would not notice, or would get in the way of."""
+        with sole_holder(self.matcher_lock) as stopped:
+            if not stopped:
+                raise StorageError("the gallery is running; stop it, and kits will keep their records meanwhile")
+            yield
 
     @property
     def accounts(self) -> Accounts:

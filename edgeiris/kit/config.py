@@ -92,6 +92,11 @@ class Config(Struct, frozen=True):
         return Path(self.data, "control")
 
     @property
+    def daemon_lock(self) -> Path:
+        """Held by a running daemon."""
+        return Path(self.data, "daemon.lock")
+
+    @property
     def card(self) -> Path:
         """A folder on the disk that holds the records, even before theirs has been made."""
         data = Path(self.data).absolute()

@@ -186,7 +186,7 @@ class Daemon(ExitStack):
         self.store = self.enter_context(closing(config.open_store()))
         if config.sensor.type == "mock" and not self.store.keys.incident.exercise:
             raise InvalidValueError("the mock sensor cannot be used in a real incident; use an exercise's token")
-        if not self.enter_context(sole_holder(Path(config.data, "daemon.lock"))):
+        if not self.enter_context(sole_holder(config.daemon_lock)):
             raise InvalidValueError(f"a kit is running on {config.data} already")
         self.callback(self._sensor.close)
         self.recorder = Recorder(

@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -21,9 +21,9 @@ _BUSY_SECONDS = 60
 class Database:
     """A SQLite file or a PostgreSQL URL, at the current schema."""
 
-    def __init__(self, location: Path | str) -> None:
+    def __init__(self, location: Path | str, name: str = "") -> None:
         self.file = location if isinstance(location, Path) else None
-        self.name = str(self.file or "the PostgreSQL database")  # A URL may hold a password.
+        self.name = name or str(self.file or "the PostgreSQL database")  # A URL may hold a password.
         with self._refusals():
             self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgresql_engine(location)
         self._migrate()
@@ -48,23 +48,6 @@ class Database:
         if self.file:
             with self._refusals(), self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def copy_to(self, target: "Database") -> int:
-        """Copy a snapshot into a database that holds no records, and return how many it then holds."""
-        with self.reading() as source, target.writing() as copy:
-            if count(copy, schema.records):
-                raise StorageError(f"{target.name} holds records already; nothing was copied over them")
-            theirs = _tables(source)
-            for name, table in _tables(copy).items():
-                copy.execute(table.delete())
-                for rows in (
-                    source.execute(theirs[name].select().execution_options(yield_per=64)).mappings().partitions()
-                ):
-                    copy.execute(table.insert(), [dict(row) for row in rows])
-                if not target.file and (column := table.autoincrement_column) is not None:
-                    counter = sa.func.pg_get_serial_sequence(table.name, column.name)
-                    copy.execute(sa.select(sa.func.setval(counter, sa.func.max(column))))
-            return count(copy, schema.records)
 
     def close(self) -> None:
         """Let go of every connection."""
@@ -109,6 +92,25 @@ def scratch_copy(path: Path) -> Iterator[Path]:
                 f"cannot copy {path} to {folder}: {error.strerror}; TMPDIR names another place"
             ) from error
         yield Path(folder, path.name)
+
+
+def copy_tables(
+    source: sa.Connection, target: sa.Connection, put: Callable[[sa.Table, list[dict[str, Any]]], object] | None = None
+) -> int:
+    """Replace all that `target` holds, or hand each batch of rows to `put`. Returns the record count."""
+    theirs = _tables(source)
+    for name, table in _tables(target).items():
+        target.execute(table.delete())
+        for batch in source.execute(theirs[name].select().execution_options(yield_per=64)).mappings().partitions():
+            rows = [{str(column): value for column, value in row.items()} for row in batch]
+            if put:
+                put(table, rows)
+            else:
+                target.execute(table.insert(), rows)
+        if target.dialect.name == "postgresql" and (column := table.autoincrement_column) is not None:
+            counter = sa.func.pg_get_serial_sequence(table.name, column.name)
+            target.execute(sa.select(sa.func.setval(counter, sa.func.max(column))))
+    return count(target, schema.records)
 
 
 def _tables(connection: sa.Connection) -> Mapping[str, sa.Table]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from edgeiris.errors import FormatError, InvalidValueError, StorageError
 from edgeiris.records import schema
-from edgeiris.records.database import Database, insert_new, lock, scratch_copy, upsert
+from edgeiris.records.database import Database, insert_new, lock, upsert
 from edgeiris.records.events import AnyEvent
 from edgeiris.records.keys import Cipher, Credentials, derive
 from edgeiris.records.record import Context, Record
@@ -189,17 +189,28 @@ class Store:
 
     def __init__(self, location: Path | str, keys: Credentials) -> None:
         self.database, self.keys, self._cipher = Database(location), keys, Cipher(keys.secret, "storage")
-        identity = {"owner": keys.name, "incident": keys.incident.id, "key": derive(keys.secret, "check", 8).hex()}
-        with self.reading() as ledger:
-            found = {name: ledger.setting(name) for name in identity}
-        if not any(found.values()):
-            with self.writing() as ledger:
-                insert_new(ledger.db, settings, [{"name": name, "value": value} for name, value in identity.items()])
-        elif found != identity:
+        self._identity = {
+            "owner": keys.name,
+            "incident": keys.incident.id,
+            "key": derive(keys.secret, "check", 8).hex(),
+        }
+        try:
+            with self.reading() as ledger:
+                if known := any(map(ledger.setting, self._identity)):
+                    self.check_owner(ledger.db, self.database.name)
+        except StorageError:
             self.close()
+            raise
+        if not known:
+            with self.writing() as ledger:
+                insert_new(ledger.db, settings, [{"name": n, "value": value} for n, value in self._identity.items()])
+
+    def check_owner(self, db: sa.Connection, name: str) -> None:
+        """Refuse a database that was made with other keys."""
+        if (found := {setting: read_setting(db, setting) for setting in self._identity}) != self._identity:
             raise StorageError(
-                f"{self.database.name} belongs to {found['owner']} of incident {found['incident']}, not to "
-                f"{keys.name} of incident {keys.incident.id}; use its own keys, or another folder"
+                f"{name} belongs to {found['owner']} of incident {found['incident']}, not to "
+                f"{self.keys.name} of incident {self.keys.incident.id}; use its own keys, or another folder"
             )
 
     @contextmanager
@@ -213,20 +224,6 @@ class Store:
         """A snapshot."""
         with self.database.reading() as db:
             yield Ledger(db, self.keys, self._cipher)
-
-    def back_up(self, path: Path) -> int:
-        """Copy the store, still encrypted, to a new SQLite file while it is in use. Returns the record count."""
-        if path.exists():
-            raise StorageError(f"{path} exists already; choose another name or move it away")
-        with closing(Database(path)) as backup:
-            return self.database.copy_to(backup)
-
-    def restore(self, path: Path) -> int:
-        """Fill an empty store from a backup. Returns the record count."""
-        if not path.is_file():
-            raise StorageError(f"there is no backup at {path}")
-        with scratch_copy(path) as copy, closing(Store(copy, self.keys)) as backup:
-            return backup.database.copy_to(self.database)
 
     def close(self) -> None:
         """Let go of the database."""

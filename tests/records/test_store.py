@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from edgeiris.errors import StorageError
 from edgeiris.gallery.admin.audit import audit
 from edgeiris.kit.capture.signals import Signal
-from edgeiris.records import schema
+from edgeiris.records import backups, schema
 from edgeiris.records.database import Database
 from edgeiris.records.verification import verify
 
@@ -64,8 +64,8 @@ def test_a_store_from_a_later_release_is_refused(tmp_path):
 def test_a_restore_never_overwrites_records(incident, tmp_path):
     kit = incident.kit("a")
     kit.visit("PM-1", 1)
-    kit.store.back_up(tmp_path / "backup")
+    backups.back_up(kit.store, tmp_path / "backup")
     with pytest.raises(StorageError, match="holds records already"):
-        kit.store.restore(tmp_path / "backup")
+        backups.restore(kit.store, tmp_path / "backup")
     with pytest.raises(StorageError, match="belongs to a"):
-        incident.store.restore(tmp_path / "backup")
+        backups.restore(incident.store, tmp_path / "backup")

@@ -22,7 +22,7 @@ from edgeiris.kit.capture.viewfinder import View
 from edgeiris.kit.devices.mock import MockSensor
 from edgeiris.kit.devices.sensor import Aim
 from edgeiris.kit.uplink import outbox
-from edgeiris.records import schema
+from edgeiris.records import backups, schema
 from edgeiris.records.events import Erasure, Void
 from edgeiris.records.keys import ERASURES
 from edgeiris.records.record import Context, Record
@@ -245,7 +245,7 @@ def test_erasure_reaches_the_kits_and_leaves_history_verifiable(either_database)
 def test_erasure_survives_a_restore(incident, kit, tmp_path, backed_up, lost):
     if backed_up == "after the capture":
         incident.exchange(kit)
-    incident.store.back_up(tmp_path / "backup")
+    backups.back_up(incident.store, tmp_path / "backup")
     incident.exchange(kit)
     erase_case(incident.gallery, incident.store, "PM-1", "postmortem", "lead")
     incident.exchange(kit)

@@ -10,7 +10,7 @@ from edgeiris.gallery.casework.pictures import best_picture
 from edgeiris.gallery.ingest import quarantine
 from edgeiris.kit.capture.signals import Signal
 from edgeiris.kit.status import status
-from edgeiris.records import schema
+from edgeiris.records import backups, schema
 from edgeiris.records.events import Request
 from edgeiris.records.record import Record
 from edgeiris.sync.messages import Chunk, Delivery, Receipt
@@ -130,7 +130,7 @@ def test_the_gallery_finds_what_no_kit_could_and_tells_them(either_database):
 def test_a_gallery_restored_from_an_old_backup_gets_the_rest_again(incident, tmp_path, restarts):
     a, b = incident.kit("a"), incident.kit("b")
     a.visit("PM-1", 1), incident.exchange(a)
-    incident.store.back_up(tmp_path / "backup")
+    backups.back_up(incident.store, tmp_path / "backup")
     a.visit("PM-2", 2), incident.exchange(a), incident.exchange(b)
     for n in range(restarts):
         incident.restart(), a.visit(f"no eyes {n}", None), incident.exchange(a)

@@ -4,8 +4,6 @@ import shutil
 
 import sqlalchemy as sa
 
-from edgeiris.errors import StorageError
-from edgeiris.files import sole_holder
 from edgeiris.gallery.casework import deriving
 from edgeiris.gallery.casework.cases import Cases
 from edgeiris.gallery.casework.fingerprints import note_if_imported
@@ -21,11 +19,8 @@ BATCH = 500
 
 def rebuild(gallery: GalleryFolder, store: Store) -> None:
     """All or nothing. The searches are left to the matcher."""
-    with sole_holder(gallery.matcher_lock) as stopped:
-        if not stopped:
-            raise StorageError("the gallery is running; stop it, and kits will keep their records meanwhile")
-        with store.writing() as ledger:
-            _rebuild(gallery, ledger)
+    with gallery.stopped(), store.writing() as ledger:
+        _rebuild(gallery, ledger)
 
 
 def rebuild_if_due(gallery: GalleryFolder, store: Store) -> None:
