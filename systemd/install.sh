@@ -9,12 +9,13 @@ set -euo pipefail
 umask 022
 
 fail() { echo "install.sh: $*" >&2; exit 1; }
+installed() { [[ -e $root/etc/systemd/system/edgeiris-$1.service ]]; }
 
 here=$(cd "$(dirname "$0")" && pwd)
 root=${DESTDIR:-}
 home=$root/opt/edgeiris
 role=${1:-}
-[[ $role == kit || $role == gallery ]] || fail "say what to install: kit or gallery"
+[[ $role == kit || $role == gallery ]] || fail "usage: install.sh kit|gallery [--wheels DIR] [--no-access-point]"
 user=edgeiris-$role
 shift
 wheels="" access_point=yes
@@ -28,12 +29,13 @@ while (($#)); do
 done
 [[ $(getconf LONG_BIT) == 64 ]] || fail "this system is 32-bit, and ONNX Runtime needs a 64-bit one"
 [[ -n $root || $(id -u) == 0 ]] || fail "run this with sudo"
-[[ -z $wheels || -d $wheels ]] || fail "$wheels is not a folder"
+[[ -z $wheels ]] || compgen -G "$wheels/edgeiris-*.whl" >/dev/null || fail "$wheels is not a folder that \`make wheels\` filled"
+for other in kit gallery; do
+    installed "$role" || ! installed $other || fail "this machine is a $other, and a kit and a gallery cannot share one"
+done
 [[ -n $root || $role == kit || -x /usr/sbin/mosquitto ]] || fail "install Mosquitto first: apt-get install mosquitto"
 source "$here/releases.sh"
 source "$here/kit-machine.sh"
-
-installed() { [[ -e $root/etc/systemd/system/edgeiris-$1.service ]]; }
 
 # Beside the release in use, which goes on working whatever happens here.
 build_release() {
@@ -68,44 +70,55 @@ add_user() {
     install -d -m700 -o "$user" -g "$user" "/var/lib/$user" "/var/cache/$user"
 }
 
+prepare() {
+    (cd / && runuser -u "$user" -- env "NUMBA_CACHE_DIR=/var/cache/$user/.cache/numba" "$release/bin/python" -m edgeiris.kit.prepare "$1")
+}
+
+clean_up() {
+    [[ $(in_use) != "$release" && ! -L $upgrade/next ]] || return 0
+    rm -rf "$release"
+    echo "install.sh: the new version is not installed, and any old one is in place" >&2
+}
+
 # It is tried by a service of its own, so a dropped terminal or a power cut cannot leave it half done.
 upgrade_kit() {
     rm -rf "$upgrade"
     mkdir "$upgrade"
     cp "$release"/systemd/{releases,try-upgrade}.sh "$upgrade"
-    install -m644 "$here/edgeiris-upgrade.service" -t /etc/systemd/system
+    ln -s "$store" "$upgrade/store"
+    put 644 /etc/systemd/system/edgeiris-upgrade.service <"$here/edgeiris-upgrade.service"
     systemctl enable --quiet edgeiris-upgrade
     sync
     ln -s "$release" "$upgrade/next"
-    trap - EXIT
-    systemctl start edgeiris-upgrade ||
-        fail "the new version did not come up, so the old one is back. It said:"$'\n'"$(journalctl -u edgeiris-kit -n 20 -o cat)"
+    local began
+    began=$(date +%s)
+    systemctl start edgeiris-upgrade 2>/dev/null ||
+        fail "$(journalctl --quiet --output=cat --since="@$began" _SYSTEMD_UNIT=edgeiris-upgrade.service)"
 }
 
 mkdir -p "$home/releases" "$root/usr/local/bin"
 exec 9<"$home"
-flock --nonblock 9 && [[ ! -L $upgrade/next ]] || fail "another installation is under way; wait for it to end"
-upgrading=""
-if [[ -z $root && $role == kit ]] && installed kit && [[ -e $store ]]; then
-    upgrading=yes
-    runuser -u "$user" -- python3 -c '
-import os, tomllib
-with open("/etc/edgeiris/kit.toml", encoding="utf-8-sig") as file:
-    raise SystemExit(not os.access(tomllib.loads(file.read()).get("token", "/media/edgeiris-token/kit.token"), os.R_OK))
-' || fail "plug in the token, without which the new version cannot be tried"
+if ! flock --nonblock 9 || [[ -L $upgrade/next ]]; then
+    fail "another installation is under way; wait for it to end, or restart the machine"
 fi
-
 adopt_first_layout
 drop_old_releases
 release=$(mktemp -d "$home/releases/XXXXXX")
 chmod 755 "$release"
-trap '[[ $(in_use) == "$release" ]] || rm -rf "$release"' EXIT
+trap clean_up EXIT
 build_release
 ln -sf /opt/edgeiris/bin/edgeiris "$root/usr/local/bin/edgeiris"
 [[ -n $root ]] || add_user
+store=""
 [[ $role != kit ]] || set_up_kit_machine
+if [[ $role == kit && -z $root ]]; then
+    store=$(prepare store)
+    echo "Compiling the matcher for this processor, which takes some minutes."
+    prepare loops
+    store=$(prepare store)  # The token may have been taken out meanwhile.
+fi
 
-if [[ -n $upgrading ]]; then
+if [[ -n $store && -e $home/bin ]]; then
     upgrade_kit
     ! installed gallery || systemctl try-restart --no-block edgeiris-gallery
 else

@@ -1,13 +1,14 @@
 # What install.sh changes on a kit besides the program.
 
 set_up_kit_machine() {
-    install -Dm644 "$here/70-edgeiris.rules" -t "$root/etc/udev/rules.d"
-    [[ -e $root/etc/edgeiris/kit.toml ]] || install -Dm644 "$here/kit.toml" -t "$root/etc/edgeiris"
+    put 644 "$root/etc/udev/rules.d/70-edgeiris.rules" <"$here/70-edgeiris.rules"
+    [[ -e $root/etc/edgeiris/kit.toml ]] || put 644 "$root/etc/edgeiris/kit.toml" <"$here/kit.toml"
     mkdir -p "$home/lib"
     mount_token_on_demand
     keep_secrets_off_the_card
     install_32_bit_python
-    [[ -z $access_point ]] || install_access_point
+    [[ -n $access_point ]] || touch "$root/etc/edgeiris/no-access-point"
+    [[ -e $root/etc/edgeiris/no-access-point ]] || install_access_point
     [[ -z $root ]] || return 0
 
     groupadd --force --system gpio
@@ -19,8 +20,6 @@ set_up_kit_machine() {
     systemctl start "$(systemd-escape --path --suffix=automount /media/edgeiris-token)"
     swapoff --all
     rm -f /var/swap
-    echo "Compiling the matcher for this processor, which takes some minutes."
-    (cd / && runuser -u "$user" -- env "NUMBA_CACHE_DIR=/var/cache/$user/.cache/numba" "$release/bin/python" -m edgeiris.kit.prepare)
 }
 
 # A FAT stick labelled EI-TOKEN, for the kit's user alone.
@@ -29,7 +28,7 @@ mount_token_on_demand() {
     options+=",x-systemd.automount,x-systemd.device-timeout=2,x-systemd.idle-timeout=10"
     [[ -e $root/media/edgeiris-token ]] || mkdir -p "$root/media/edgeiris-token"
     grep -qs edgeiris-token "$root/etc/fstab" ||
-        echo "LABEL=EI-TOKEN /media/edgeiris-token vfat $options 0 0" >>"$root/etc/fstab"
+        printf '\n%s\n' "LABEL=EI-TOKEN /media/edgeiris-token vfat $options 0 0" >>"$root/etc/fstab"
 }
 
 keep_secrets_off_the_card() {
@@ -38,8 +37,8 @@ keep_secrets_off_the_card() {
     ln -sf /dev/null "$root/etc/systemd/system/dphys-swapfile.service"
     ln -sf /dev/null "$root/etc/systemd/system/swap.target"
     # sudo logs each command with its body number, and so does the shell.
-    printf '[Journal]\nStorage=volatile\n' | install -Dm644 /dev/stdin "$root/etc/systemd/journald.conf.d/90-edgeiris.conf"
-    echo 'HISTIGNORE="${HISTIGNORE:+$HISTIGNORE:}*edgeiris kit *"' | install -Dm644 /dev/stdin "$root/etc/profile.d/edgeiris.sh"
+    printf '[Journal]\nStorage=volatile\n' | put 644 "$root/etc/systemd/journald.conf.d/90-edgeiris.conf"
+    echo 'HISTIGNORE="${HISTIGNORE:+$HISTIGNORE:}*edgeiris kit *"' | put 644 "$root/etc/profile.d/edgeiris.sh"
 }
 
 # The only ARM build of the camera's library that we know of is armel.
@@ -64,7 +63,7 @@ install_32_bit_python() {
 
 install_access_point() {
     local file=$root/etc/NetworkManager/system-connections/edgeiris.nmconnection name password
-    if [[ -e $file ]]; then
+    if grep -qs ^psk= "$file"; then
         name=$(sed -n 's/^ssid=//p' "$file") password=$(sed -n 's/^psk=//p' "$file")
     else
         name=edgeiris-$(python3 -c 'import secrets; print(secrets.token_hex(2))')
@@ -73,8 +72,8 @@ install_access_point() {
     # Sharing gives the phone an address, but would also lead it over the kit's link. So it is offered no
     # router and no name server, and a rule refuses whatever it sends onwards all the same.
     printf 'port=0\ndhcp-option=option:router\ndhcp-option=option:dns-server\n' |
-        install -Dm644 /dev/stdin "$root/etc/NetworkManager/dnsmasq-shared.d/edgeiris.conf"
-    install -Dm600 /dev/stdin "$file" <<PROFILE
+        put 644 "$root/etc/NetworkManager/dnsmasq-shared.d/edgeiris.conf"
+    put 600 "$file" <<PROFILE
 [connection]
 id=edgeiris
 type=wifi

@@ -1,18 +1,24 @@
 # Each installation is a folder under $home/releases, and the link $home/bin says which is in use.
 
 upgrade=$home/upgrade
-store=$root/var/lib/edgeiris-kit/kit.db
 
 in_use() { dirname "$(readlink -m "$home/bin")"; }
 
-# Takes a release, and those of its units that are wanted. A power cut leaves each file old or new, never empty.
+# Takes a mode and a path, and reads the content. A power cut leaves the file old or new, never empty.
+put() {
+    local draft=${2%/*}/.draft
+    install -Dm"$1" /dev/stdin "$draft"
+    sync "$draft"
+    mv "$draft" "$2"
+}
+
+# Takes a release, and those of its units that are wanted.
 switch_to() {
-    local release=$1 units=$root/etc/systemd/system unit
+    local release=$1 unit
     shift
-    for unit; do install -Dm644 "$release/systemd/$unit" "$units/.$unit"; done
-    ln -sfn "releases/${release##*/}/bin" "$home/.bin"
     [[ -n $root ]] || sync
-    for unit; do mv "$units/.$unit" "$units/$unit"; done
+    for unit; do put 644 "$root/etc/systemd/system/$unit" <"$release/systemd/$unit"; done
+    ln -sfn "releases/${release##*/}/bin" "$home/.bin"
     mv -T "$home/.bin" "$home/bin"
     [[ -n $root ]] || systemctl daemon-reload
 }

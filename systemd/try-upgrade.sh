@@ -5,29 +5,35 @@ set -euo pipefail
 
 root="" home=/opt/edgeiris
 source "$(dirname "$0")/releases.sh"
-next=$(readlink "$upgrade/next")
+next=$(readlink "$upgrade/next") store=$(readlink "$upgrade/store") began=$(date +%s)
 
 settle() {
     sync
     rm "$upgrade/next"
     sync
     rm -rf "$upgrade/before"
-    systemctl start --no-block edgeiris-kit
 }
 
-# The new release may migrate the store, which the old one could then not open.
-copy_store() { rm -rf "$upgrade/before" && mkdir "$upgrade/before" && cp -a "$store"* "$upgrade/before"; }
+# Whatever ends this script while the old release is in use, that one goes back to work.
+give_up() {
+    [[ $(in_use) != "$next" ]] || return 0
+    settle
+    systemctl start edgeiris-kit || echo "The old version does not start either; see journalctl -u edgeiris-kit."
+    exit 1
+}
+trap give_up EXIT
 
 if [[ $(in_use) != "$next" ]]; then
+    [[ ! -e $upgrade/failed ]] || exit 1
     systemctl stop edgeiris-kit
-    if [[ -e $upgrade/failed ]] || ! copy_store; then
-        settle
-        exit 1
-    fi
+    # The new release may migrate the store, which the old one could then not open.
+    rm -rf "$upgrade/before"
+    mkdir "$upgrade/before"
+    cp -a "$store"* "$upgrade/before"
     ln -sfn "$(in_use)" "$upgrade/previous"
     switch_to "$next" edgeiris-kit.service
 fi
-if [[ ! -e $upgrade/failed ]] && systemctl start edgeiris-kit; then
+if [[ ! -e $upgrade/failed ]] && systemctl start edgeiris-kit 2>/dev/null; then
     settle
     exit 0
 fi
@@ -35,9 +41,9 @@ fi
 touch "$upgrade/failed"
 sync
 systemctl stop edgeiris-kit
+echo "The new version did not report ready."
+journalctl --quiet --output=cat --since="@$began" _SYSTEMD_UNIT=edgeiris-kit.service | uniq | tail -5 || true
 # A kit takes no work before it is ready, so the copy lacks nothing.
 rm -f "$store"*
 cp -a "$upgrade/before"/* "$(dirname "$store")"
 switch_to "$(readlink "$upgrade/previous")" edgeiris-kit.service
-settle
-exit 1

@@ -87,6 +87,8 @@ def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgr
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source], check=True)
     root, install = tmp_path / "root", [source / "systemd/install.sh", "kit", "--wheels", tmp_path]
     environment = os.environ | {"DESTDIR": str(root), "PIP_NO_DEPS": "1", "PYTHONPATH": ""}
+    (root / "etc").mkdir(parents=True)
+    (root / "etc/fstab").write_text("/dev/root / ext4 defaults 0 1")
     told = subprocess.check_output(install, env=environment, text=True)
     (settings := root / "etc/edgeiris/kit.toml").write_text('link = "satellite"')
     subprocess.run(install, env=environment, check=True)
@@ -96,7 +98,16 @@ def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgr
     assert len(list((root / "opt/edgeiris/releases").iterdir())) == 2
     assert access_point.stat().st_mode & 0o777 == 0o600
     assert settings.read_text() == 'link = "satellite"'
-    assert (root / "etc/fstab").read_text().count("EI-TOKEN") == 1
+    assert [line.split()[0] for line in (root / "etc/fstab").read_text().splitlines()] == [
+        "/dev/root",
+        "LABEL=EI-TOKEN",
+    ]
+    for slip, cause in (([install[0], "gallery"], "is a kit"), ([*install[:3], root], "not a folder that")):
+        assert cause in subprocess.run(slip, env=environment, capture_output=True, text=True, check=False).stderr
+    access_point.unlink()
+    for options in (["--no-access-point"], []):
+        subprocess.run([*install, *options], env=environment, check=True)
+    assert not access_point.exists()
     units = {unit.name: unit.read_text() for unit in (root / "etc/systemd/system").glob("edgeiris*")}
     assert units == {"edgeiris-kit.service": (source / "systemd/edgeiris-kit.service").read_text()}
     borrowing = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}  # It was installed without dependencies.

@@ -1,5 +1,6 @@
 """The kit's time: from the network, a GPS or the operator's phone, and counted on from there until the power goes."""
 
+from collections import deque
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -33,14 +34,21 @@ class Clock:
     def __init__(self, kept: str | None = None) -> None:
         """`kept` is a `Setting` as JSON, which outlasts a restart of the daemon, though not of the machine."""
         self._began: dict[Source, float] = {}
+        self._by_gps: deque[float] = deque(maxlen=5)
         with suppress(msgspec.DecodeError):
             if (setting := msgspec.json.decode(kept or "", type=Setting)).boot == times.boot() != "":
                 self._began[setting.source] = setting.began
 
     def hear(self, now: Time) -> None:
-        """An absurd time is ignored."""
-        if now.known:
-            self._began[now.source] = now.unix_seconds - times.uptime()
+        """An absurd time is ignored, and so is a jump of the GPS's until it has been repeated."""
+        if not now.known:
+            return
+        began = now.unix_seconds - times.uptime()
+        if now.source == "gps":
+            self._by_gps.append(began)
+            if max(self._by_gps) - min(self._by_gps) > AGREEMENT_SECONDS:
+                return
+        self._began[now.source] = began
 
     def set_from_phone(self, unix_seconds: float) -> None:
         """It counts only until a better source is heard."""

@@ -87,6 +87,11 @@ class Config(Struct, frozen=True):
         return PROFILES[self.link]
 
     @property
+    def store_file(self) -> Path:
+        """The kit's database."""
+        return Path(self.data, "kit.db")
+
+    @property
     def control_socket(self) -> Path:
         """Where a running daemon listens for `kit capture`."""
         return Path(self.data, "control")
@@ -117,7 +122,7 @@ class Config(Struct, frozen=True):
 
     def open_store(self) -> Store:
         """The kit's records."""
-        return Store(Path(self.data, "kit.db"), self.load_keys())
+        return Store(self.store_file, self.load_keys())
 
 
 def load_config(path: Path | None, **overrides: object) -> Config:

@@ -138,7 +138,7 @@ class Daemon(ExitStack):
             refusal=refusal,
             clock=clock.source,
             unix_seconds=clock.unix_seconds if clock.known else None,
-            failures=self._parts.failures,
+            failures=self._failures(),
         )
 
     def _mend_and_look_up(self, command: Command) -> tuple[Sheet | None, str | None]:
@@ -159,6 +159,10 @@ class Daemon(ExitStack):
         except EdgeIrisError as error:
             refusal = refusal or str(error)
         return sheet, refusal
+
+    def _failures(self) -> dict[str, str]:
+        trouble = self._gps.trouble if self._config.gps.path else None
+        return ({"GPS": trouble} if trouble else {}) | self._parts.failures
 
     def _note_the_time(self) -> None:
         if (setting := self.clock.setting) and not setting.agrees_with(self._noted):
@@ -193,7 +197,7 @@ class Daemon(ExitStack):
             self.store, load_calibration(config.thresholds), config.reserve_megabytes * 2**20, self._mail.set
         )
         self.clock = Clock(self.recorder.recall("clock"))
-        gps = readers.Gps(self.clock)
+        self._gps = gps = readers.Gps(self.clock)
         self.round = Round(self.recorder, config, gps.whereabouts)
         self.round.listeners.append(lambda _: self._activity.set())
         warm_up()

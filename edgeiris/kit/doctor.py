@@ -131,7 +131,7 @@ def _disk(config: Config, facts: Facts) -> str:
 
 def _keys(config: Config, _facts: Facts) -> str:
     keys = config.load_keys()
-    if Path(config.data, "kit.db").exists():
+    if config.store_file.exists():
         config.open_store().close()
     return f"kit {keys.name} of {'exercise' if keys.incident.exercise else 'incident'} {keys.incident.id}"
 

@@ -1,3 +1,5 @@
+import os
+import pty
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -6,7 +8,7 @@ import pynmea2
 import pytest
 
 from edgeiris.kit.clock import Clock
-from edgeiris.kit.config import SensorConfig
+from edgeiris.kit.config import ReaderConfig, SensorConfig
 from edgeiris.kit.console.control import Command
 from edgeiris.kit.daemon import Daemon
 from edgeiris.kit.devices.mock import MockSensor
@@ -134,3 +136,42 @@ def test_a_gps_that_has_lost_count_of_its_weeks_gives_only_the_place(pi, error, 
     assert (gps.whereabouts().time, gps.whereabouts().place[0]) == ((NOON, source), pytest.approx(48.1173))
     pi.synchronised = True
     assert clock.now().source == "network"
+
+
+def test_one_wild_fix_moves_no_time(pi):
+    gps = Gps(clock := Clock())
+    for seconds in (NOON, NOON + 9000 * HOUR, NOON):
+        gps.read(fix_at(seconds))
+        assert clock.now() == (NOON, "gps")
+    for _ in range(5):
+        gps.read(fix_at(NOON + HOUR))
+    assert clock.now() == (NOON + HOUR, "gps")
+
+
+def test_a_slow_phone_cannot_make_a_body_seem_fresh(drill, pi):
+    disaster = datetime.fromtimestamp(NOON - 5 * HOUR, UTC)
+    with Daemon(drill.config("b", disaster_time=disaster)) as daemon:
+        daemon.execute(Command(time=NOON))
+        assert daemon.execute(Command("tag", "PM-1")).hours_since_death is None
+
+
+def test_a_gps_that_gives_no_time_says_why_and_is_never_taken_for_a_reader(drill, pi):
+    (gps, gps_port), (reader, reader_port) = pty.openpty(), pty.openpty()
+    ports = {"gps": ReaderConfig(os.ttyname(gps_port)), "barcode": ReaderConfig(os.ttyname(reader_port))}
+    with Daemon(drill.config("b", **ports)) as daemon:
+
+        def after(end, line):
+            os.write(end, f"{line}\r\n".encode())
+            return " ".join(daemon.execute(Command()).failures.values()) or "all is well"
+
+        for line, told in (
+            ("~x~", "check its `baud`"),
+            ("$GPRMC,,V,,,,,,,,,,N*53", "no fix yet"),
+            (fix_at(NOON - ROLLOVER), "lost count"),
+            (fix_at(NOON), "all is well"),
+        ):
+            eventually(lambda line=line, told=told: told in after(gps, line))
+        eventually(lambda: "a GPS is on its port" in after(reader, fix_at(NOON)))
+        assert daemon.execute(Command()).body is None
+    for end in (gps, gps_port, reader, reader_port):
+        os.close(end)

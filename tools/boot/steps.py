@@ -148,9 +148,9 @@ class Day:
             {MOUNT}; cp -r /mnt/systemd /run/spoilt
             sed -i '/^ExecStart=/c ExecStart=/bin/sh -c "echo spoilt >/var/lib/edgeiris-kit/kit.db; exit 1"' \\
                 /run/spoilt/edgeiris-kit.service
-            sed -i /kit.prepare/d /run/spoilt/kit-machine.sh  # It would compile for minutes what it never runs.
+            sed -i '/prepare loops/d' /run/spoilt/install.sh  # It would compile for minutes what it never runs.
             bash /run/spoilt/install.sh kit --wheels /mnt""")
-        expect(printed, (status, "the old one is back" in printed, self.kit.run(in_use)), (1, True, first))
+        expect(printed, (status, "did not report ready" in printed, self.kit.run(in_use)), (1, True, first))
         self.site.log_in()
         expect("the case after going back", self.site.phone(Command(case=number(0))).case, before)
         self.kit.run(f"{INSTALL} kit --wheels /mnt")

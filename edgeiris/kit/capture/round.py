@@ -273,9 +273,9 @@ class Round:
         self._say(Signal.READY, f"now doing {purpose}")
 
     def _hours_since_disaster(self) -> float | None:
-        """Only by a trusted clock: one that runs behind would make a body seem fresher."""
+        """Not by a phone's clock: the hours outlast a correction, and too few would make a body seem fresher."""
         now, disaster = self._whereabouts().time, self._config.disaster_time
-        if not (now and now.known and disaster) or now.unix_seconds < disaster.timestamp():
+        if not (now and now.source in {"network", "gps"} and disaster) or now.unix_seconds < disaster.timestamp():
             return None
         return float(math.ceil((now.unix_seconds - disaster.timestamp()) / 3600))
 

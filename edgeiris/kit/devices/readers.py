@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import struct
 import threading
@@ -27,6 +28,7 @@ ECHO_SECONDS = 0.7
 _INPUT_EVENT = struct.Struct("llHHi")
 _KEY_EVENT, _ENTER, _SHIFTS, _CAPS_LOCK, _GRAB = 1, {28, 96, 15}, {42, 54}, 58, 0x40044590
 _OVERRUN = 0, 3  # SYN_DROPPED: the kernel has thrown keys away.
+_NMEA = re.compile(r"^\$[A-Z]{4,5},|,.*\*[0-9A-F]{2}$")  # Either end, since a port may be opened in mid-sentence.
 _GARBLED = b"\xff"  # It is not text, so its line is refused.
 # Linux's key codes for a US keyboard, which is what readers imitate as they leave the factory.
 _ROWS = {
@@ -48,7 +50,9 @@ def follow(
         with parts.trying(name), opened(config, stopping) as lines:
             parts.works(name)
             for line in lines:
-                on_line(line)
+                with parts.trying(name):
+                    on_line(line)
+                    parts.works(name)
         stopping.wait(1)
 
 
@@ -73,6 +77,8 @@ def once_each(on_scan: Callable[[str], object]) -> Callable[[str], None]:
 
     def scan(text: str) -> None:
         nonlocal last, heard
+        if _NMEA.search(text):
+            raise SensorError("a GPS is on its port; change the plugs or the paths over")
         if text != last or time.monotonic() - heard > ECHO_SECONDS:
             on_scan(text)
             last, heard = text, time.monotonic()
@@ -121,6 +127,7 @@ class Gps:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
+        self.trouble: str | None = "nothing readable has come from the GPS; check its `baud`"
         self._fix: tuple[tuple[float, float], float] | None = None
 
     def read(self, sentence: str) -> None:
@@ -128,8 +135,11 @@ class Gps:
         with suppress(ValueError, TypeError, LookupError):
             fix = pynmea2.parse(sentence, check=True)
             if isinstance(fix, pynmea2.RMC) and fix.status == "A" and fix.lat and fix.lon:
-                self._clock.hear(Time(fix.datetime.timestamp(), "gps"))
+                self._clock.hear(now := Time(fix.datetime.timestamp(), "gps"))
+                self.trouble = None if now.known else "the GPS has lost count of its weeks, so only its place is used"
                 self._fix = (fix.latitude, fix.longitude), time.monotonic()
+            elif not self._fix:
+                self.trouble = "the GPS has no fix yet; it needs to see the sky"
 
     def whereabouts(self) -> Context:
         """Indoors the place goes stale, but the clock counts on."""

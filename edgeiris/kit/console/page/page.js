@@ -44,6 +44,7 @@ function showClock({ clock, unix_seconds }) {
   $("#clock").textContent = clock === "unset"
     ? "The kit does not know the time. Check this phone's date."
     : `Kit's time: ${new Date(unix_seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}, by ${CLOCKS[clock]}`;
+  $("#clock").className = clock;
   $("#set-clock").hidden = !["phone", "gps"].includes(clock) || Math.abs(unix_seconds - Date.now() / 1000) < DIFFERS[clock];
 }
 
