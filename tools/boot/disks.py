@@ -27,8 +27,9 @@ PACKAGES = {
 FINISH = """
 mktirfs -o /boot/initrd -m no -M no --include-modules=virtio_pci,virtio_blk,crc32c_generic,ext4 $(ls /lib/modules)
 cp /boot/vmlinuz-* /boot/kernel
-echo localhost >/etc/hostname; echo 127.0.0.1 localhost >/etc/hosts; : >/etc/resolv.conf
-[ ! -d /etc/NetworkManager ] || printf "[main]\\nno-auto-default=*\\n" >/etc/NetworkManager/conf.d/no-dhcp.conf
+echo machine >/etc/hostname; echo 127.0.0.1 localhost machine >/etc/hosts; : >/etc/resolv.conf
+mkdir -p /etc/NetworkManager/conf.d
+printf "[main]\\nno-auto-default=*\\nhostname-mode=none\\n" >/etc/NetworkManager/conf.d/quiet.conf
 """
 
 
