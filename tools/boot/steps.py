@@ -202,8 +202,11 @@ print(*sqlite3.connect("/var/lib/edgeiris-gallery/gallery.db").execute("SELECT r
 
     def _aim(self, eyes: int, side: str, *, again: bool = False) -> None:
         self.site.show_eye(eyes, side, again=again)
-        self.site.phone(Command(side))  # Drops the frames of the last eye.
-        until("the live view", lambda: self.site.phone().focus)
+        for _ in range(2):  # After a boot, the stand-in may still report that it had no picture.
+            self.site.phone(Command(side))  # Drops the frames of the last eye.
+            until("the live view", lambda: self.site.phone().focus)
+            if self.site.phone().signal != "fault":
+                break
 
     def _capture(self) -> None:
         self.site.phone(Command("capture"))
