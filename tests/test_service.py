@@ -89,7 +89,10 @@ def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgr
     environment = os.environ | {"DESTDIR": str(root), "PIP_NO_DEPS": "1", "PYTHONPATH": ""}
     (root / "etc").mkdir(parents=True)
     (root / "etc/fstab").write_text("/dev/root / ext4 defaults 0 1")
+    for old in ("opt/edgeiris/bin/edgeiris", "etc/systemd/system/edgeiris-kit.service"):  # As 0.1.0 laid them out.
+        (root / old).parent.mkdir(parents=True), (root / old).write_text("0.1.0")
     told = subprocess.check_output(install, env=environment, text=True)
+    assert [file.read_text() for file in root.glob("opt/edgeiris/releases/first/*/*")] == ["0.1.0"] * 2
     (settings := root / "etc/edgeiris/kit.toml").write_text('link = "satellite"')
     subprocess.run(install, env=environment, check=True)
 

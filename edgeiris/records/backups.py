@@ -15,7 +15,7 @@ from edgeiris.files import durable_path
 from edgeiris.records.database import Database, copy_tables, count, scratch_copy
 from edgeiris.records.keys import ERASURES, Cipher
 from edgeiris.records.schema import records
-from edgeiris.records.store import Store
+from edgeiris.records.store import Store, read_setting
 
 log = logging.getLogger(__name__)
 # These are sealed already, or say nothing of anybody. The rows of every other table are sealed on the way.
@@ -56,8 +56,8 @@ def restore(store: Store, path: Path) -> int:
         except sqlite3.Error as error:
             raise StorageError(f"{path} is damaged, or is not a backup ({error})") from error
         with closing(Database(copy, name=str(path))) as backup, backup.reading() as source, store.writing() as ledger:
-            if not count(source, records):
-                raise StorageError(f"{path} holds no records, so nothing was restored")
+            if not read_setting(source, "owner"):
+                raise StorageError(f"{path} is empty, or was never finished, so nothing was restored")
             store.check_owner(source, str(path))
             # Erasures come back by themselves, from the gallery's files or its feed.
             if count(ledger.db, records, records.c.author != ERASURES):

@@ -51,7 +51,7 @@ def test_a_backup_that_meets_a_full_disk_or_ctrl_c_leaves_nothing(incident, kit,
     assert list(stick.iterdir()) == []
 
 
-@pytest.mark.parametrize(("kept", "told"), [(0, "holds no records"), (50, "damaged"), (300_000, "damaged")])
+@pytest.mark.parametrize(("kept", "told"), [(0, "is empty"), (50, "damaged"), (300_000, "damaged")])
 def test_an_empty_or_cut_backup_is_refused_and_left_as_it_is(incident, kit, tmp_path, kept, told):
     backups.back_up(incident.store, backup := tmp_path / "backup")
     backup.write_bytes(cut := backup.read_bytes()[:kept])
