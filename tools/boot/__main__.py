@@ -49,7 +49,7 @@ def main(
         expect("in the clear on the card", in_the_clear, [])
         expect("packets that were not for the broker", (strays[:20], packets > 0), ([], True))
     print(
-        f"passed in {(time.monotonic() - began) / 60:.0f} min: {day.cuts} power cuts, "
+        f"passed in {(time.monotonic() - began) / 60:.0f} min: {cuts} power cuts, "
         f"{len(day.announced)} captures announced and none lost, {captures} delivered, 0 of {secrets} secrets on the "
         f"card, {packets} packets and all for the broker, exposure at most {exposure}"
     )

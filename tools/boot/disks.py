@@ -50,12 +50,11 @@ PROCESSORS = {
 }
 
 
-def call(*command: object) -> str:
+def call(*command: object) -> None:
     """Run a program of the host, and say what it printed only if it fails."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
-    return done.stdout
 
 
 def equip_host() -> None:
@@ -111,10 +110,9 @@ def wheels(processor: Processor, folder: Path) -> None:
         )
 
 
-def stick(label: str, folder: Path, image: Path) -> Path:
+def stick(label: str, folder: Path, image: Path) -> None:
     """A FAT disk that holds a folder's contents, with room to spare."""
     kilobytes = sum(file.stat().st_size for file in folder.rglob("*")) // 900 + 4096
     image.unlink(missing_ok=True)
     call("mkfs.vfat", "-C", "-n", label, image, kilobytes)
     call("mcopy", "-s", "-i", image, *folder.iterdir(), "::")
-    return image

@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 from tools.boot.disks import Processor, call
 
 Found = TypeVar("Found")
-PATIENCE_SECONDS = 900  # Emulation is some thirty times slower than the host.
+PATIENCE_SECONDS = 900  # Emulation is slow, and this only ends a run that has failed.
 
 
-def until(what: str, look: Callable[[], Found | None], seconds: float = PATIENCE_SECONDS) -> Found:
+def until(what: str, look: Callable[[], Found | None]) -> Found:
     """The first true answer. Something that is not listening yet is asked again."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with suppress(OSError):
             if found := look():

@@ -15,7 +15,7 @@ from tools.boot.machine import until
 from tools.boot.site import BODIES, GALLERY_ADDRESS, INSTALL, MOUNT, Site
 
 KIT = "sudo -u edgeiris-kit edgeiris"
-_KEYS = {"-": ["minus"], ":": ["shift", "semicolon"], "\n": ["ret"]}
+_KEYS = {"-": ["minus"], "\n": ["ret"]}
 # A second radio plays the phone. It is then given the route that it was not offered.
 JOIN_WIFI = """
 modprobe mac80211_hwsim radios=2
@@ -58,7 +58,6 @@ class Day:
     def __init__(self, site: Site) -> None:
         self.site, self.kit = site, site.kit
         self.announced: set[str] = set()  # The records that the operator was told are saved.
-        self.cuts = 0
         self._rng = random.Random(0)
 
     def wait_for_the_token(self) -> None:
@@ -133,7 +132,6 @@ class Day:
                 self._capture()
                 seconds = time.monotonic() - began
             self.kit.cut_power()
-            self.cuts += 1
             self.site.switch_kit_on()
             expect("the clock after a cut", self.site.log_in().clock, "unset")
             self.kit.wait_for_boot()
