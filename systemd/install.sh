@@ -103,7 +103,7 @@ if ! flock --nonblock 9 || [[ -L $upgrade/next ]]; then
 fi
 adopt_first_layout
 drop_old_releases
-release=$(mktemp -d "$home/releases/XXXXXX")
+release=$(mktemp -d "$(readlink -f "$home/releases")/XXXXXX")  # As in_use would name it.
 chmod 755 "$release"
 trap clean_up EXIT
 build_release

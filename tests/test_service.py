@@ -88,6 +88,7 @@ def test_the_installer_lays_out_a_kit_from_wheels_and_keeps_its_settings_on_upgr
     root, install = tmp_path / "root", [source / "systemd/install.sh", "kit", "--wheels", tmp_path]
     environment = os.environ | {"DESTDIR": str(root), "PIP_NO_DEPS": "1", "PYTHONPATH": ""}
     (root / "etc").mkdir(parents=True)
+    (tmp_path / "other-disk").mkdir(), (root / "opt").symlink_to(tmp_path / "other-disk")
     (root / "etc/fstab").write_text("/dev/root / ext4 defaults 0 1")
     for old in ("opt/edgeiris/bin/edgeiris", "etc/systemd/system/edgeiris-kit.service"):  # As 0.1.0 laid them out.
         (root / old).parent.mkdir(parents=True), (root / old).write_text("0.1.0")
